@@ -1,0 +1,5 @@
+"""The error that users can act on."""
+
+
+class InputError(ValueError):
+    """Bad data or settings. The message names the cause and the remedy; the command exits with status 2."""
