@@ -1,15 +1,26 @@
 """CSV files that are safe to open in a spreadsheet."""
 
+import re
 from pathlib import Path
 
 import pandas as pd
 
-FORMULA_START = r"^(?=[=+\-@\t\r])"
+# Text that already starts with apostrophes gets one more, so that `unescape` is exact.
+FORMULA = re.compile(r"'*[=+\-@\t\r]")
+
+
+def escape(cell: object) -> object:
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
+    return f"'{cell}" if isinstance(cell, str) and FORMULA.match(cell) else cell
+
+
+def unescape(text: str) -> str:
+    return text[1:] if text.startswith("'") and FORMULA.match(text) else text
 
 
 def write_csv(frame: pd.DataFrame, path: Path) -> None:
-    """Write `frame`, with an apostrophe before any text, headers too, that a spreadsheet would run as a formula."""
-    text = frame.select_dtypes(include=["str", "object"]).columns
-    safe = frame.assign(**{name: frame[name].str.replace(FORMULA_START, "'", regex=True) for name in text})
-    safe.columns = safe.columns.str.replace(FORMULA_START, "'", regex=True)
-    safe.to_csv(path, index=False)
+    """Write `frame` with its text, headers too, escaped."""
+    safe = frame.copy(deep=False)
+    for name in frame.select_dtypes(include=["str", "object", "category"]):
+        safe[name] = frame[name].map(escape)
+    safe.rename(columns=escape).to_csv(path, index=False)

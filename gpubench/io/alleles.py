@@ -1,0 +1,47 @@
+"""Genotypes written as two alleles, turned into counts."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpubench.dataset import GAP
+from gpubench.errors import InputError
+from gpubench.io.wording import listed
+
+NO_ALLELE = frozenset({"", "0", "-", ".", "N", "?", "NA"})
+UNKNOWN = "."
+BLOCK_CELLS = 2**22
+
+
+def count_alleles(
+    origin: object, codes: NDArray[Any], pairs: Sequence[tuple[str, str]], variants: Sequence[str]
+) -> tuple[NDArray[np.int8], NDArray[np.str_]]:
+    """Calls, and each variant's counted and other allele, where `pairs[codes[sample, variant]]` is a genotype.
+
+    The allele later in the alphabet is counted, so AA, AB and BB are 0, 1 and 2. Half a call is a gap.
+    """
+    letters = [UNKNOWN, *sorted({allele for pair in pairs for allele in pair} - NO_ALLELE)]
+    rank = {letter: i for i, letter in enumerate(letters)}
+    ranked = [(0, 0) if NO_ALLELE.intersection(pair) else sorted(map(rank.__getitem__, pair)) for pair in pairs]
+    lower, upper = np.array(ranked, dtype=np.min_scalar_type(len(letters))).reshape(-1, 2).T
+    is_ab = set(letters[1:]) <= {"A", "B"} and "B" in rank and "A" in rank
+
+    calls, ranks = np.empty(codes.shape, np.int8), np.empty((codes.shape[1], 2), np.intp)
+    step = max(1, BLOCK_CELLS // max(1, len(codes)))
+    for start in range(0, codes.shape[1], step):
+        block = slice(start, start + step)
+        low, high = lower[codes[:, block]], upper[codes[:, block]]
+        counted = np.full(high.shape[1], rank["B"]) if is_ab else high.max(axis=0, initial=0)
+        other = np.where(low == 0, counted, low).min(axis=0, initial=len(letters) - 1)
+        third = (low > 0) & (((low != counted) & (low != other)) | ((high != counted) & (high != other)))
+        for column in np.flatnonzero(third.any(axis=0))[:1]:
+            found = [letters[i] for i in np.union1d(low[:, column], high[:, column]) if i]
+            raise InputError(
+                f"{origin}: {variants[start + column]!r} has more than two alleles ({listed(found)}). "
+                "Correct it, or leave it out with --ignore."
+            )
+        calls[:, block] = np.where(low == 0, GAP, (low == counted).astype(np.int8) + (high == counted))
+        ranks[block] = np.column_stack([counted, np.where(other == counted, int(is_ab), other)])
+    return calls, np.array(letters)[ranks]

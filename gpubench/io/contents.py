@@ -1,0 +1,42 @@
+"""What a format's reader returns."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from gpubench.dataset import Dataset
+
+
+@dataclass(frozen=True, eq=False)
+class Contents:
+    """A matrix, and what else its file says about the samples and the variants."""
+
+    data: Dataset
+    facts: pd.DataFrame = field(default_factory=pd.DataFrame)  # text, a row for each sample: phenotypes, families
+    loci: pd.DataFrame | None = None  # chromosome and position, indexed by feature name
+    numbered: bool = False  # the input has no sample ids, so they are row numbers
+
+    @classmethod
+    def of(
+        cls,
+        samples: Any,
+        features: Any,
+        values: NDArray[Any],
+        alleles: Any = None,
+        notes: Sequence[str] = (),
+        **rest: Any,
+    ) -> Self:
+        alleles = None if alleles is None else as_text(alleles).reshape(-1, 2)
+        return cls(Dataset("data", as_text(samples), as_text(features), values, alleles, notes=tuple(notes)), **rest)
+
+
+def as_text(names: Any) -> NDArray[np.str_]:
+    return np.asarray(names, dtype=object).astype(np.str_)
+
+
+def noting(data: Dataset, *notes: str) -> Dataset:
+    return replace(data, notes=(*data.notes, *notes))

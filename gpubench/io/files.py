@@ -1,0 +1,109 @@
+"""Opening files, and blaming the right one when that fails."""
+
+import bz2
+import gzip
+import io
+import lzma
+import zipfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import charset_normalizer
+import pyarrow as pa
+
+from gpubench.errors import InputError
+from gpubench.io import limits
+
+ENCODING_SAMPLE_BYTES = 2**23
+
+
+def _open_zip(path: Path) -> Any:
+    with zipfile.ZipFile(path) as archive:
+        members = [name for name in archive.namelist() if not name.endswith("/") and not name.startswith("__MACOSX")]
+        if len(members) != 1:
+            raise InputError(f"{path} holds {len(members)} files. Unpack it and name the one to read.")
+        return archive.open(members[0])
+
+
+DECOMPRESSORS: dict[str, Callable[[Path], Any]] = {
+    ".gz": gzip.open,
+    ".bgz": gzip.open,
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+    ".zst": lambda path: pa.input_stream(path, compression="zstd"),
+    ".zip": _open_zip,
+}
+
+
+def uncompressed(path: Path) -> Path:
+    """`herd.csv` for `herd.csv.gz`."""
+    return path.with_suffix("") if path.suffix.lower() in DECOMPRESSORS else path
+
+
+def suffix_of(path: Path) -> str:
+    return uncompressed(path).suffix.lower()
+
+
+def require_file(path: Path) -> None:
+    if not path.is_file():
+        raise InputError(f"{path} {'is not a file' if path.exists() else 'does not exist'}. Check the path.")
+    if path.stat().st_size == 0:
+        raise InputError(f"{path} is empty. Export or copy it again.")
+
+
+def companion(path: Path, suffix: str) -> Path:
+    """The file beside `path` that holds its samples or its variants."""
+    stem = uncompressed(path).stem
+    for ending in (suffix, suffix.upper(), f"{suffix}.zst", f"{suffix}.gz"):
+        if (found := path.with_name(stem + ending)).is_file():
+            return found
+    raise InputError(f"{path} needs {stem}{suffix}, which is missing. Put it in the same folder.")
+
+
+@contextmanager
+def blaming(path: Path, form: str) -> Iterator[None]:
+    """Turn a library's failure to read `path` into a message. Their errors share no class but Exception."""
+    require_file(path)
+    try:
+        yield
+    except (InputError, MemoryError):
+        raise
+    except PermissionError:
+        raise InputError(f"{path} may not be read by this user. Check its permissions.") from None
+    except Exception as error:
+        cause = str(error).strip().partition("\n")[0][:200]
+        raise InputError(
+            f"{path} cannot be read as {form}: it is truncated, damaged or in another format ({cause}). "
+            "Export or copy it again."
+        ) from error
+
+
+def open_bytes(path: Path) -> Any:
+    return DECOMPRESSORS.get(path.suffix.lower(), lambda plain: plain.open("rb"))(path)
+
+
+def encoding_of(path: Path) -> str:
+    with open_bytes(path) as stream:
+        sample = stream.read(ENCODING_SAMPLE_BYTES)
+    if len(sample) == ENCODING_SAMPLE_BYTES:
+        sample = sample.rstrip(bytes(range(128, 256)))  # the cut may have split a character
+    match = charset_normalizer.from_bytes(sample, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10).best()
+    if match is None:
+        raise InputError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
+    return match.encoding
+
+
+def lines_of(path: Path) -> Iterator[str]:
+    """A text file's lines, one at a time."""
+    with blaming(path, "text"), io.TextIOWrapper(open_bytes(path), encoding=encoding_of(path)) as stream:
+        while line := stream.readline(limits.MAX_LINE_CHARACTERS):
+            if len(line) == limits.MAX_LINE_CHARACTERS:
+                raise InputError(f"{path} has a line past the limit of {len(line):,} characters. Use a PLINK file.")
+            yield line.removeprefix("\ufeff")
+
+
+def fields_of(path: Path) -> Iterator[tuple[int, list[str]]]:
+    """The number and the space-separated fields of each line that is not blank."""
+    return ((number, fields) for number, line in enumerate(lines_of(path), 1) if (fields := line.split()))

@@ -1,0 +1,50 @@
+"""PLINK 1 binary files. The counted allele is the .bim file's first, A1."""
+
+from pathlib import Path
+
+import numpy as np
+from bed_reader import open_bed
+
+from gpubench.dataset import GAP
+from gpubench.errors import InputError
+from gpubench.io.contents import Contents
+from gpubench.io.files import blaming, companion
+from gpubench.io.formats.plink_samples import read_sample_file
+from gpubench.io.limits import check_size
+from gpubench.io.loci import read_plink_variants
+from gpubench.io.selection import Selection
+
+MAGIC = b"\x6c\x1b\x01"
+
+
+def read_bed(path: Path, selection: Selection) -> Contents:
+    fam, bim = companion(path, ".fam"), companion(path, ".bim")
+    facts, loci = read_sample_file(fam), read_plink_variants(bim)
+    with blaming(path, "a PLINK .bed file"):
+        _check_fit(path, fam, len(facts), bim, len(loci))
+        rows, columns = selection.samples(facts.index.tolist()), selection.features(loci.index.tolist(), loci)
+        check_size(path, len(rows), len(columns))
+        with open_bed(path.resolve(), iid_count=len(facts), sid_count=len(loci)) as bed:
+            calls = bed.read(np.s_[rows, columns], dtype="int8", order="C")
+    np.maximum(calls, GAP, out=calls)  # bed-reader's gap is -127
+    facts, loci = facts.iloc[rows], loci.iloc[columns]
+    return Contents.of(facts.index, loci.index, calls, loci[["counted", "other"]], facts=facts, loci=loci)
+
+
+def _check_fit(path: Path, fam: Path, samples: int, bim: Path, variants: int) -> None:
+    with path.open("rb") as file:
+        if file.read(len(MAGIC)) != MAGIC:
+            raise InputError(f"{path} is not a variant-major PLINK .bed file. Make one with plink --make-bed.")
+    stride, size = -(-samples // 4), path.stat().st_size
+    if size != (expected := len(MAGIC) + stride * variants):
+        raise InputError(
+            f"{path} has {size:,} bytes, but the {samples:,} samples in {fam.name} and the {variants:,} variants in "
+            f"{bim.name} need {expected:,}. It is truncated, or the three do not belong together: export them again."
+        )
+    # Four samples share a byte, so the size alone misses a .fam that is up to three lines short.
+    if used_bits := 2 * (samples % 4):
+        last_bytes = np.memmap(path, mode="r", offset=len(MAGIC), shape=(variants, stride))[:2000, -1]
+        if len(np.unique(last_bytes >> used_bits)) > 1:
+            raise InputError(
+                f"{path} holds calls for more samples than the {samples:,} in {fam.name}. Export the two again."
+            )

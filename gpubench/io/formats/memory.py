@@ -1,0 +1,110 @@
+"""Frames and arrays that are already in memory."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from gpubench.errors import InputError
+from gpubench.io.contents import Contents
+from gpubench.io.limits import MAX_CELLS, check_size
+from gpubench.io.names import SAMPLE_IDS, find_usual, require_unique, tidy
+from gpubench.io.source import Source
+from gpubench.io.tables.cells import Cells
+from gpubench.io.tables.features import read_features
+from gpubench.io.tables.table import BLOCK_CELLS, Encoder, Table
+
+
+def to_host(data: Any) -> Any:
+    """A CuPy array as NumPy's, and a cuDF or Arrow object as pandas'."""
+    if hasattr(data, "to_pandas"):
+        return data.to_pandas()
+    return data.get() if hasattr(data, "__cuda_array_interface__") else data
+
+
+def as_word(value: Any) -> str:
+    """A value as a text file would hold it. An id of 7 is `7`, even if a spreadsheet stores 7.0."""
+    if pd.isna(value) is True:
+        return ""
+    if isinstance(value, float | np.floating) and float(value).is_integer() and abs(value) < 2**53:
+        return str(int(value))
+    return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
+
+
+def has_ids(index: pd.Index) -> bool:
+    """Whether an index names samples. What is left of 0, 1, 2... after sorting or filtering counts: it may be ids."""
+    return not (index.name is None and index.equals(pd.RangeIndex(len(index))))
+
+
+def table_from_frame(origin: object, frame: pd.DataFrame) -> Table:
+    check_size(origin, *frame.shape, MAX_CELLS)
+    if not frame.size:
+        raise InputError(f"{origin} has {len(frame)} rows and {frame.shape[1]} columns. Pass a table with data.")
+    encoder = Encoder()
+    by_type = pd.Series(range(frame.shape[1])).groupby([str(dtype) for dtype in frame.dtypes]).indices
+    parts = [_encode(encoder, _as_array(frame.iloc[:, columns])) for columns in by_type.values()]
+    names = [tidy(name) for name in frame.columns]
+    codes = np.hstack(parts)[:, np.argsort(np.concatenate(list(by_type.values())))]
+    if has_ids(frame.index):
+        index = frame.index.to_frame(index=False)
+        names = [_index_name(name, names) for name in frame.index.names] + names
+        codes = np.hstack([_encode(encoder, index.to_numpy(dtype=object)), codes])
+    return Table(str(origin), names, codes, encoder.words(), range(1, len(frame) + 1))
+
+
+def _index_name(name: Any, columns: Sequence[str]) -> str:
+    if name is None:
+        return "" if find_usual(SAMPLE_IDS, columns) else "row ID"
+    return "" if tidy(name) in columns else tidy(name)
+
+
+def _as_array(frame: pd.DataFrame) -> NDArray[Any]:
+    """The cells of columns that share one type."""
+    dtype = frame.dtypes.iloc[0]
+    if isinstance(dtype, np.dtype) and dtype.kind in "biuf":
+        return frame.to_numpy()
+    if dtype.kind in "bf" or (dtype.kind in "iu" and dtype.itemsize < 8):
+        return frame.to_numpy(dtype=np.float32 if dtype.itemsize < 4 else np.float64, na_value=np.nan)
+    return frame.to_numpy(dtype=object)
+
+
+def _encode(encoder: Encoder, array: NDArray[Any]) -> NDArray[Any]:
+    step = max(1, BLOCK_CELLS // array.shape[1])
+    blocks = [encoder.encode(_as_cells(array[start : start + step].ravel())) for start in range(0, len(array), step)]
+    return np.concatenate(blocks).reshape(array.shape)
+
+
+def _as_cells(values: NDArray[Any]) -> pa.Array:
+    if values.dtype.kind in "biu":
+        return pa.array(values.astype(np.uint64 if values.dtype.kind == "u" else np.int64))
+    if values.dtype.kind == "f":
+        return pa.array(values.astype(np.float64), from_pandas=True)
+    return pa.array([as_word(value) for value in values.tolist()], pa.large_string())
+
+
+def read_array(origin: object, array: Any, source: Source, samples: Any = None, features: Any = None) -> Contents:
+    """A matrix in which every column is a feature. Its samples and features are numbered unless named."""
+    if array.ndim != 2 or not array.size:
+        raise InputError(f"{origin} has the shape {array.shape}. Pass a matrix of samples by features.")
+    array = array.T if source.samples_in == "columns" else array
+    check_size(origin, array.shape[0], array.shape[1], MAX_CELLS)
+    ids = _names_of(origin, samples, len(array), "sample id", prefix="")
+    names = _names_of(origin, features, array.shape[1], "feature name", prefix="column")
+    encoder = Encoder()
+    codes = _encode(encoder, array)
+    cells = Cells(Table(str(origin), names, codes, encoder.words(), range(1, len(array) + 1)), source.gap)
+    values, alleles = read_features(cells, np.arange(len(names)), source)
+    return Contents.of(ids, names, values, alleles, numbered=samples is None)
+
+
+def _names_of(origin: object, given: Any, count: int, what: str, prefix: str) -> list[str]:
+    if given is None:
+        return [f"{prefix}{i + 1}" for i in range(count)]
+    names = [tidy(as_word(name)) for name in np.ravel(given)]
+    if len(names) != count:
+        raise InputError(f"{origin} has {len(names):,} {what}s where its matrix needs {count:,}. Save it again.")
+    require_unique(origin, names, what)
+    return names

@@ -1,0 +1,39 @@
+"""A whole `Dataset` in one file: a NumPy archive with no pickles."""
+
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gpubench.dataset import Dataset
+from gpubench.errors import InputError
+from gpubench.io.contents import Contents, as_text
+from gpubench.io.files import blaming
+from gpubench.io.formats.arrays import check_archive
+from gpubench.io.limits import MAX_GENOTYPES
+
+VERSION = 1
+TEXT_FIELDS = ("name", "samples", "features", "alleles", "classes", "groups", "notes")
+
+
+def save(dataset: Dataset, path: Path | str) -> None:
+    """Write `dataset` so that `read` gives it back as it is, if `path` ends in `.dataset`."""
+    present = {field.name: value for field in fields(dataset) if (value := getattr(dataset, field.name)) is not None}
+    arrays: dict[str, Any] = {name: as_text(value) if name in TEXT_FIELDS else value for name, value in present.items()}
+    with Path(path).open("wb") as file:
+        np.savez_compressed(file, allow_pickle=False, version=VERSION, **arrays)
+
+
+def read_stored(path: Path) -> Contents:
+    with blaming(path, "a gpubench dataset"):
+        check_archive(path, MAX_GENOTYPES)
+        with np.load(path, allow_pickle=False) as archive:
+            arrays = dict(archive)
+        if arrays.pop("version") != VERSION:
+            raise InputError(f"{path} was written by another version of gpubench. Read it with that version.")
+        plain = {name: tuple(arrays[name].tolist()) for name in ("classes", "notes")} | {"name": str(arrays["name"])}
+        dataset = Dataset(**arrays | plain)
+        if dataset.values.shape != (len(dataset.samples), len(dataset.features)):
+            raise ValueError("its names do not fit its matrix")
+    return Contents(dataset)

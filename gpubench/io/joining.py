@@ -1,0 +1,97 @@
+"""Facts about samples from a second file or from Python, put in the order of the data."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gpubench.errors import InputError
+from gpubench.io import names
+from gpubench.io.classes import label_key
+from gpubench.io.contents import Contents
+from gpubench.io.formats.memory import as_word, has_ids, to_host
+from gpubench.io.source import Source
+from gpubench.io.tables.table import Table
+from gpubench.io.wording import counted, listed
+
+
+def join_table(table: Table, contents: Contents, source: Source) -> tuple[pd.DataFrame, list[str]]:
+    """The table's label, group and split columns, and notes on the join."""
+    samples = contents.data.samples.tolist()
+    if source.label is not None:
+        table.index_of(source.label, "--label")
+    wanted = {i for name in source.sample_columns if (i := names.find(name, table.names)) is not None}
+    columns = {table.names[i]: table.column(i) for i in sorted(wanted)}
+    ids = _ids_of(table, samples, source, wanted, contents.numbered)
+    joined, notes = _join(table.origin, pd.DataFrame(columns, index=ids), samples)
+    if contents.numbered:
+        notes.append(f"The data has no ids, so those in {table.origin} are taken as its row numbers, from 1.")
+    return joined, [*table.notes, *notes]
+
+
+def _ids_of(table: Table, samples: list[str], source: Source, wanted: set[int], numbered: bool) -> list[str]:
+    """The column named with --id; else the best of those named as ids; else the one that matches the most samples."""
+    known = set(samples)
+    if source.id is not None and (index := names.find(source.id, table.names)) is not None:
+        columns = [index]
+    else:
+        usual = names.find_usual(names.SAMPLE_IDS, table.names)
+        others = [i for i in range(min(len(table.names), 50)) if i not in wanted]
+        # Row numbers match numeric ids by chance, so they serve only where no column is better named.
+        columns = [i for i in usual if names.plain(table.names[i]) not in names.ROW_NUMBERS] or _unless_counting(
+            table, others
+        )
+    candidates = [table.column(i) for i in columns]
+    if not candidates:
+        if numbered and len(table.codes) == len(samples):
+            return samples
+        raise InputError(f"{table.origin} has no column of sample ids. Add one, so that labels cannot slip a row.")
+    for family in names.find_usual(("fid",), table.names):
+        candidates.append([f"{fid}_{iid}" for fid, iid in zip(table.column(family), candidates[0], strict=True)])
+    matches = [len(known.intersection(ids)) for ids in candidates]
+    best = [ids for ids, count in zip(candidates, matches, strict=True) if count == max(matches)]
+    if max(matches) and any(ids != best[0] for ids in best) and "iid" not in map(names.plain, table.names):
+        raise InputError(f"Several columns of {table.origin} could hold the sample ids. Name the one with --id.")
+    return best[0]
+
+
+def _unless_counting(table: Table, columns: list[int]) -> list[int]:
+    """Columns of mostly distinct values, leaving out row numbers if there are others."""
+    distinct = [i for i in columns if 2 * len(set(table.column(i))) > len(table.codes)]
+    return [i for i in distinct if names.plain(table.names[i]) not in names.ROW_NUMBERS] or distinct
+
+
+def _join(origin: object, facts: pd.DataFrame, samples: Sequence[str]) -> tuple[pd.DataFrame, list[str]]:
+    facts = facts[facts.index != ""]
+    is_known = facts.index.isin(samples)
+    if not is_known.any():
+        raise InputError(
+            f"No id in {origin} matches a sample: it has {listed(facts.index, most=3)}, and the data has "
+            f"{listed(samples, most=3)}. Ids are compared as text. Name their column with --id, or add "
+            "--samples-in columns if the data has a row for each feature."
+        )
+    distinct = facts[~facts.map(label_key).assign(_id=facts.index).duplicated().to_numpy()]
+    if twice := names.repeated(distinct.index):
+        raise InputError(f"{origin} lists {listed(twice)} more than once, with different values. Keep one row each.")
+    strangers = facts.index[~is_known].unique()
+    note = f"Not in the data: {counted(len(strangers), 'id')} of {origin} ({listed(strangers, most=3)})."
+    return distinct.reindex(samples, fill_value=""), [note] if len(strangers) else []
+
+
+def join_values(labels: Any, contents: Contents) -> tuple[list[str], list[str]]:
+    """Labels from Python as text, and notes on the join. A Series joins on its index where both sides have ids."""
+    labels, samples = to_host(labels), contents.data.samples.tolist()
+    values = np.asarray(labels, dtype=object)
+    values = values[:, 0] if values.ndim == 2 and values.shape[1] == 1 else values
+    if values.ndim != 1:
+        raise InputError(f"labels has the shape {values.shape}. Pass one label for each sample.")
+    words = [names.tidy(as_word(value)) for value in values]
+    if isinstance(labels, pd.Series | pd.DataFrame):
+        ids = [names.tidy(as_word(name)) for name in labels.index]
+        if not contents.numbered and (has_ids(labels.index) or set(ids) >= set(samples)):
+            joined, notes = _join("labels", pd.DataFrame({"label": words}, index=ids), samples)
+            return joined["label"].tolist(), notes
+    if len(words) != len(samples):
+        raise InputError(f"There are {len(words):,} labels for {len(samples):,} samples. Pass one for each sample.")
+    return words, []

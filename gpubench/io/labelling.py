@@ -1,0 +1,128 @@
+"""Labels, groups and parts for a matrix."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from gpubench.dataset import Dataset
+from gpubench.errors import InputError
+from gpubench.io.classes import Classes, carriers, label_key, two_classes
+from gpubench.io.contents import Contents, as_text, noting
+from gpubench.io.formats.dispatch import read_table
+from gpubench.io.joining import join_table, join_values
+from gpubench.io.names import find, plain
+from gpubench.io.source import Source
+from gpubench.io.tables.cells import GAP_WORDS
+from gpubench.io.wording import choices, counted, listed
+
+IS_TEST = {"train": False, "training": False, "test": True, "testing": True}
+
+
+@dataclass(frozen=True)
+class Column:
+    where: str
+    words: list[str]
+    from_plink: bool = False
+
+
+class Facts:
+    """The columns about samples: those of the labels file, then the data's own."""
+
+    def __init__(self, origin: object, contents: Contents, source: Source) -> None:
+        self.notes: list[str] = []
+        self._frames: list[tuple[object, pd.DataFrame, list[str]]] = [(origin, contents.facts, list(contents.facts))]
+        if source.labels is not None:
+            table = read_table(source.labels, expected=source.sample_columns)
+            joined, self.notes = join_table(table, contents, source)
+            self._frames.insert(0, (source.labels, joined, table.names))
+
+    def column(self, name: str, option: str) -> Column:
+        for origin, frame, names in self._frames:
+            if (index := find(name, list(frame))) is not None:
+                from_plink = bool({"fid", "pat"} & set(map(plain, names))) or plain(name).startswith("pheno")
+                return Column(f"Column {name!r} of {origin}", frame.iloc[:, index].tolist(), from_plink)
+        origin, _, names = self._frames[0]
+        remedy = "" if len(self._frames) > 1 else " Or name a file that has it with --labels."
+        raise InputError(f"{origin} has no column {name!r} for {option}. {choices(name, names)}{remedy}")
+
+
+def label(origin: object, contents: Contents, source: Source, labels: Any) -> tuple[Dataset, NDArray[np.bool_]]:
+    """All samples with labels, groups and parts set; and which of them have a label."""
+    data, facts = contents.data, Facts(origin, contents, source)
+    classes = _classes(origin, contents, source, labels, facts)
+    data = replace(data, labels=classes.is_positive, classes=classes.names)
+    if source.carriers_of is not None:
+        data = data.take_features(np.char.partition(data.features, "#")[:, 0] != source.carriers_of.partition("#")[0])
+    if source.group is not None:
+        data = replace(data, groups=_groups(facts.column(source.group, "--group"), data, classes.is_labelled))
+    if source.split_by is not None:
+        data = replace(data, is_test=_parts(facts.column(source.split_by, "--split-by"), data, classes.is_labelled))
+    return noting(data, *facts.notes, *classes.notes), classes.is_labelled
+
+
+def _classes(origin: object, contents: Contents, source: Source, labels: Any, facts: Facts) -> Classes:
+    data = contents.data
+    if labels is not None:
+        if source.label is not None or source.carriers_of is not None:
+            raise InputError("Labels were passed, and label or carriers_of names others. Keep one of them.")
+        words, notes = join_values(labels, contents)
+        classes = two_classes("labels", words, source, from_plink=False)
+        return replace(classes, notes=(*notes, *classes.notes))
+    if source.carriers_of is not None:
+        return _carriers(origin, data, source.carriers_of)
+    if source.label is not None:
+        column = facts.column(source.label, "--label")
+        return two_classes(column.where, column.words, source, column.from_plink)
+    if data.labels is None:
+        offer = f" Its columns about samples are {listed(contents.facts, most=8)}." if contents.facts.size else ""
+        raise InputError(
+            f"No labels were named for {origin}. Add --label COLUMN, with --labels FILE if the column is in another "
+            f"file, or --carriers-of VARIANT.{offer}"
+        )
+    names = np.array(data.classes)[data.labels.astype(int)].tolist()
+    kept = source.model_copy(update={"positive": source.positive or data.classes[1]})
+    return two_classes(str(origin), names, kept, from_plink=False)
+
+
+def _carriers(origin: object, data: Dataset, variant: str) -> Classes:
+    features = data.features.tolist()
+    if variant not in features:
+        turned = " It is a row there: add --samples-in columns." if variant in data.samples else ""
+        raise InputError(f"{origin} has no variant {variant!r}.{turned or ' ' + choices(variant, features)}")
+    column = data.take_features(np.array([features.index(variant)]))
+    calls = np.where(column.gaps(), np.nan, column.values)[:, 0]
+    if column.alleles is None and not np.isin(calls[~np.isnan(calls)], (0, 1, 2)).all():
+        raise InputError(f"{variant!r} in {origin} is not genotypes, so it has no carriers. Use --label.")
+    alleles = None if column.alleles is None else column.alleles[0].tolist()
+    return carriers(f"{variant!r} in {origin}", np.rint(calls), alleles)
+
+
+def _groups(column: Column, data: Dataset, needed: NDArray[np.bool_]) -> NDArray[np.str_]:
+    lacking = needed & np.array([word.casefold() in GAP_WORDS for word in column.words])
+    if lacking.any():
+        raise InputError(f"{column.where} has no group for {listed(data.samples[lacking])}. Give each sample one.")
+    first_spelling: dict[str, str] = {}
+    return as_text([first_spelling.setdefault(word.casefold(), word) for word in column.words])
+
+
+def _parts(column: Column, data: Dataset, needed: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    keys = [label_key(word) for word in column.words]
+    for row in np.flatnonzero(needed & ~np.isin(keys, list(IS_TEST)))[:1]:
+        raise InputError(
+            f"{column.where} holds {column.words[row]!r} for sample {str(data.samples[row])!r}. Write train or test."
+        )
+    is_test = np.array([IS_TEST.get(key, False) for key in keys])
+    if len(set(is_test[needed].tolist())) < 2:
+        raise InputError(f"{column.where} puts every labelled sample in one part. Mark some train and some test.")
+    return is_test
+
+
+def drop_unlabelled(data: Dataset, is_labelled: NDArray[np.bool_]) -> Dataset:
+    if is_labelled.all():
+        return data
+    dropped = data.samples[~is_labelled]
+    note = f"Dropped {counted(len(dropped), 'sample')} with no label ({listed(dropped, most=3)})."
+    return noting(data.take_samples(is_labelled), note)

@@ -1,0 +1,29 @@
+"""The largest inputs that are read. docs/data.md states the same figures."""
+
+from gpubench.errors import InputError
+
+MAX_SAMPLES = 2_000_000
+MAX_FEATURES = 10_000_000
+MAX_GENOTYPES = 8_000_000_000
+MAX_CELLS = 1_000_000_000  # of a table, or of dosages
+MAX_TABLE_BYTES = 8 * 2**30
+MAX_LINE_CHARACTERS = 2**27
+
+
+def check_size(origin: object, samples: int, features: int, most: int = MAX_GENOTYPES) -> None:
+    """Refuse a matrix from its shape, before it is made."""
+    for count, limit, what in (
+        (samples, MAX_SAMPLES, "samples"),
+        (features, MAX_FEATURES, "features"),
+        (samples * features, most, "values"),
+    ):
+        if count > limit:
+            raise InputError(
+                f"{origin} has more than the limit of {limit:,} {what}. Read a part of it: from a PLINK or VCF file, "
+                "choose one with --chromosome, --region, --variants or --samples."
+            )
+
+
+def check_cells(origin: object, cells: int) -> None:
+    if cells > MAX_CELLS:
+        raise InputError(f"{origin} has more than the limit of {MAX_CELLS:,} cells. Use a PLINK or VCF file instead.")

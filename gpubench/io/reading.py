@@ -1,0 +1,112 @@
+"""From settings to a `Dataset`."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gpubench.dataset import Dataset
+from gpubench.errors import InputError
+from gpubench.io.contents import Contents, as_text
+from gpubench.io.files import suffix_of, uncompressed
+from gpubench.io.formats.dispatch import read_file
+from gpubench.io.formats.memory import read_array, table_from_frame, to_host
+from gpubench.io.labelling import drop_unlabelled, label
+from gpubench.io.selection import Selection
+from gpubench.io.source import Source
+from gpubench.io.tables.interpret import interpret
+
+
+def read(source: Source, data: Any = None, *, on_gpu: bool = False) -> Dataset:
+    """The matrix of `source.data`, or of `data`. It needs no labels. With `on_gpu`, cuDF reads a Parquet file."""
+    with _within_memory(source):
+        contents = _contents(source, data, on_gpu)
+        return _finished(contents.data, contents, source)
+
+
+def read_labelled(source: Source, data: Any = None, labels: Any = None) -> Dataset:
+    """The samples that have a label, with their groups and parts if `source` asks for them.
+
+    Where `source.data` is None, `data` is a NumPy or CuPy array, a pandas or cuDF frame, or a `Dataset`.
+    `labels` is an array, list or Series, in place of a column.
+    """
+    with _within_memory(source):
+        contents = _contents(_without_column_of(labels, data, source), data)
+        labelled, is_labelled = label(_origin(source), contents, source, labels)
+        return drop_unlabelled(_finished(labelled, contents, source), is_labelled)
+
+
+def _origin(source: Source) -> str:
+    return "the data" if source.data is None else str(source.data)
+
+
+@contextmanager
+def _within_memory(source: Source) -> Iterator[None]:
+    try:
+        yield
+    except MemoryError:
+        raise InputError(
+            f"There is too little memory to read {_origin(source)}. From a PLINK or VCF file, choose a part with "
+            "--chromosome, --region, --variants or --samples."
+        ) from None
+
+
+def _without_column_of(labels: Any, data: Any, source: Source) -> Source:
+    """`labels=frame["albino"]` must not leave that column among the features."""
+    name = getattr(labels, "name", None)
+    if isinstance(name, str) and name in getattr(data, "columns", ()):
+        return source.model_copy(update={"ignore": (*source.ignore, name)})
+    return source
+
+
+def _contents(source: Source, data: Any, on_gpu: bool = False) -> Contents:
+    if (source.data is None) == (data is None):
+        raise InputError("Give the data once: either name a file or pass a table.")
+    selection = Selection(source, _origin(source))
+    if source.data is None:
+        contents = selection.cut(_from_memory(data, source))
+    else:
+        contents = read_file(source.data, selection, on_gpu)
+        if suffix_of(source.data) != ".dataset":
+            contents = replace(contents, data=replace(contents.data, name=uncompressed(source.data).stem))
+    return selection.account_for(contents)
+
+
+def _from_memory(data: Any, source: Source) -> Contents:
+    if isinstance(data, Dataset):
+        return Contents(data)
+    alleles = getattr(data, "attrs", {}).get("alleles", {})
+    data = to_host(data)
+    if not isinstance(data, pd.DataFrame):
+        try:
+            array = data.toarray() if hasattr(data, "toarray") else np.ma.filled(_unmaskable(data), np.nan)
+        except ValueError:
+            raise InputError("The data's rows differ in length. Pass a matrix of samples by features.") from None
+        return read_array(_origin(source), array, source)
+    contents = interpret(table_from_frame(_origin(source), data), source)
+    if alleles and all(name in alleles for name in contents.data.features):
+        known = as_text([alleles[name] for name in contents.data.features])
+        return replace(contents, data=replace(contents.data, alleles=known))
+    return contents
+
+
+def _unmaskable(data: Any) -> Any:
+    return data.astype(np.float64) if np.ma.isMaskedArray(data) else np.asarray(data)
+
+
+def _finished(data: Dataset, contents: Contents, source: Source) -> Dataset:
+    if not data.values.size:
+        what = "features" if len(data.samples) else "samples"
+        raise InputError(
+            f"{_origin(source)} has no {what} to read. Check the file, and the options that choose from it."
+        )
+    if source.impute == "beagle":
+        from gpubench.io.beagle import impute_with_beagle
+
+        data = impute_with_beagle(_origin(source), data, contents.loci)
+    if source.kind == "continuous" and data.is_genotypes:
+        data = replace(data, values=np.where(data.gaps(), np.nan, data.values))
+    return replace(data, values=np.ascontiguousarray(data.values))

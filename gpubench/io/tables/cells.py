@@ -1,0 +1,122 @@
+"""What a table's cells mean: calls, pairs of alleles, numbers or gaps."""
+
+from collections.abc import Sequence
+from enum import IntFlag, auto
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from gpubench.dataset import GAP
+from gpubench.errors import InputError
+from gpubench.io.alleles import count_alleles
+from gpubench.io.tables.table import Table
+
+GAP_WORDS = ("", "na", "n/a", "#n/a", "<na>", "nan", "null", ".", "--", "?", "undef")
+NO_CALL = r"(?i)^(-|00|NC|[-.N0] ?[-.N0]|[-.N][/|:][-.N]|[ACGTBID1][ /|:]?[-.N]|[-.N][ /|:]?[ACGTBID]|\.[/|][01])$"
+NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
+COMMA_NUMBER = r"^[-+]?\d*,\d+([eE][-+]?\d+)?$"
+THOUSANDS = r"^[-+]?[1-9]\d{0,2},\d{3}$"
+PAIR = r"(?i)^[ACGTBID][ /|:]?[ACGTBID]$"
+VCF_CALLS = {f"{a}{bar}{b}": a + b for a in (0, 1) for b in (0, 1) for bar in "/|"}
+
+
+class Holds(IntFlag):
+    """The sorts of cell. A plain gap is none of them."""
+
+    ZERO_OR_ONE = auto()
+    TWO = auto()
+    MINUS_ONE = auto()  # a gap among calls, if twos rule out the coding -1/0/1
+    MINUS_NINE = auto()  # a gap among calls, and a value otherwise
+    NUMBER = auto()
+    PAIR = auto()
+    NO_CALL = auto()  # a gap among calls, and text otherwise
+    TEXT = auto()
+
+
+CALL = Holds.ZERO_OR_ONE | Holds.TWO
+NUMERIC = CALL | Holds.MINUS_ONE | Holds.MINUS_NINE | Holds.NUMBER
+
+
+class Cells:
+    """A table's words, each sorted and, where it is a number, parsed. `holds` says what each column has in it."""
+
+    def __init__(self, table: Table, gaps: Sequence[str] = ()) -> None:
+        self.table = table
+        self.numbers = _parse_numbers(table)
+        self.sorts = _sort_words(table.words, self.numbers, gaps)
+        self.numbers[self.sorts == 0] = np.nan
+        self.holds = np.bitwise_or.reduce(self.sorts[table.codes], axis=0)
+
+    def column(self, index: int) -> NDArray[np.float64]:
+        return self.numbers[self.table.codes[:, index]]
+
+    def first(self, sorts: int, column: int) -> str:
+        """The first cell of these sorts in a column, to start a message with."""
+        return self.table.cell(int(np.argmax(self.sorts[self.table.codes[:, column]] & sorts > 0)), column)
+
+    def continuous(self, columns: NDArray[np.intp]) -> NDArray[np.float64]:
+        return self.numbers[self.table.codes[:, columns]]
+
+    def calls(self, columns: NDArray[np.intp]) -> NDArray[np.int8]:
+        return np.where(self.sorts & CALL, self.numbers, GAP).astype(np.int8)[self.table.codes[:, columns]]
+
+    def allele_counts(self, columns: NDArray[np.intp]) -> tuple[NDArray[np.int8], NDArray[np.str_]]:
+        table = self.table.take_columns(columns)
+        used = np.zeros(len(table.words), bool)
+        used[table.codes] = True
+        pairs = [("", "")] * len(used)
+        for index in np.flatnonzero(used & (self.sorts == Holds.PAIR)).tolist():
+            word = table.words[index].as_py().upper()
+            pairs[index] = word[0], word[-1]
+        return count_alleles(table.origin, table.codes, pairs, table.names)
+
+
+def _matches(words: pa.Array, pattern: str) -> NDArray[np.bool_]:
+    return pc.match_substring_regex(words, pattern).to_numpy(zero_copy_only=False)
+
+
+def _parse_numbers(table: Table) -> NDArray[np.float64]:
+    """NaN for a word that is no finite number."""
+    numbers = np.full(len(table.words), np.nan)
+    is_number = _matches(table.words, NUMBER)
+    numbers[is_number] = table.words.filter(is_number).cast(pa.float64()).to_numpy()
+    others = np.flatnonzero(~is_number)
+    with_comma = others[_matches(table.words.take(others), COMMA_NUMBER)]
+    if len(with_comma):
+        _require_decimal_commas(table, with_comma, is_number)
+        numbers[with_comma] = pc.replace_substring(table.words.take(with_comma), ",", ".").cast(pa.float64()).to_numpy()
+    vcf_call = pc.index_in(table.words, pa.array(VCF_CALLS, pa.large_string())).fill_null(-1).to_numpy()
+    numbers[vcf_call >= 0] = np.array(list(VCF_CALLS.values()))[vcf_call[vcf_call >= 0]]
+    return np.where(np.isinf(numbers), np.nan, numbers)
+
+
+def _require_decimal_commas(table: Table, with_comma: NDArray[np.intp], is_number: NDArray[np.bool_]) -> None:
+    """Refuse 1,234 or 1.234 where either mark may stand between thousands."""
+    doubtful = np.zeros(len(table.words), bool)
+    could_be_thousands = _matches(table.words.take(with_comma), THOUSANDS)
+    if could_be_thousands.all() and not table.decimal_comma:
+        doubtful[with_comma] = True
+    else:
+        doubtful = is_number & _matches(table.words, THOUSANDS.replace(",", r"\."))
+    for row, column in np.argwhere(doubtful[table.codes])[:1]:
+        raise InputError(
+            f"{table.cell(row, column)}, which may be a fraction or thousands. "
+            "Save the table with one decimal mark and no thousands separator."
+        )
+
+
+def _sort_words(words: pa.Array, numbers: NDArray[np.float64], gaps: Sequence[str]) -> NDArray[Any]:
+    sorts = np.select(
+        [(numbers == 0) | (numbers == 1), numbers == 2, numbers == -1, numbers == -9, ~np.isnan(numbers)],
+        [Holds.ZERO_OR_ONE, Holds.TWO, Holds.MINUS_ONE, Holds.MINUS_NINE, Holds.NUMBER],
+        Holds.TEXT,
+    ).astype(np.uint8)
+    text = np.flatnonzero(sorts == Holds.TEXT)
+    sorts[text[_matches(words.take(text), PAIR)]] = Holds.PAIR
+    sorts[text[_matches(words.take(text), NO_CALL)]] = Holds.NO_CALL
+    gap_words = pa.array([*GAP_WORDS, *(word.lower() for word in gaps)], pa.large_string())
+    sorts[pc.is_in(pc.utf8_lower(words), gap_words).to_numpy(zero_copy_only=False)] = 0
+    return sorts

@@ -1,0 +1,103 @@
+"""From the columns that are features to a matrix. Whatever could be read in two ways is refused."""
+
+import re
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpubench.errors import InputError
+from gpubench.io.source import Source
+from gpubench.io.tables.cells import CALL, NUMERIC, Cells, Holds
+from gpubench.io.wording import listed
+
+AMONG_CALLS = CALL | Holds.MINUS_ONE | Holds.MINUS_NINE | Holds.NO_CALL
+OTHER_GAP_CODES = (5, 9, 99, 999, -99, -999)
+
+
+def are_pairs(cells: Cells, columns: NDArray[np.intp]) -> bool:
+    holds = cells.holds[columns]
+    return bool(2 * np.count_nonzero(holds & Holds.PAIR) > np.count_nonzero(holds))
+
+
+def are_calls(cells: Cells, columns: NDArray[np.intp]) -> bool:
+    """Whether the columns hold only calls or, with twos among them, most columns do."""
+    holds = cells.holds[columns]
+    fits = holds & _all_but(AMONG_CALLS) == 0
+    if not (holds[fits] & Holds.TWO).any():
+        return bool(fits.all() and not (holds & Holds.MINUS_ONE).any())
+    return bool(2 * fits.sum() > len(fits))
+
+
+def read_features(
+    cells: Cells, columns: NDArray[np.intp], source: Source
+) -> tuple[NDArray[Any], NDArray[np.str_] | None]:
+    """The values in these columns, and their alleles where cells name them."""
+    if are_pairs(cells, columns):
+        _require_only(cells, columns, AMONG_CALLS & ~Holds.TWO | Holds.PAIR, "a pair of alleles")
+        _require_no_ones(cells, columns)
+        return cells.allele_counts(columns)
+    if source.kind is None:
+        _refuse_other_gap_code(cells, columns)
+    if source.kind == "genotypes" or (source.kind is None and are_calls(cells, columns)):
+        _require_only(cells, columns, AMONG_CALLS | Holds.NUMBER, "a genotype")
+        _require_only(
+            cells, columns, AMONG_CALLS, "a genotype", " If the table is not genotypes, add --kind continuous."
+        )
+        return cells.calls(columns), None
+    _require_only(cells, columns, NUMERIC, "a number")
+    return cells.continuous(columns), None
+
+
+def _all_but(sorts: int) -> int:
+    return 0xFF ^ int(sorts)
+
+
+def _require_only(cells: Cells, columns: NDArray[np.intp], allowed: int, what: str, more: str = "") -> None:
+    faulty = columns[cells.holds[columns] & _all_but(allowed) > 0]
+    if len(faulty):
+        names = [cells.table.names[i] for i in faulty]
+        others = f" Other such {cells.table.axes[1]}s: {listed(names[1:])}." if len(names) > 1 else ""
+        raise InputError(
+            f"{cells.first(_all_but(allowed), faulty[0])}, which is not {what}. Correct it, declare it a gap with "
+            f"--gap, or name the {cells.table.axes[1]} with --label, --id or --ignore.{more}{others}"
+        )
+
+
+def _require_no_ones(cells: Cells, columns: NDArray[np.intp]) -> None:
+    """Among pairs a zero is PLINK's gap, but a one is out of place."""
+    for column in columns[cells.holds[columns] & Holds.ZERO_OR_ONE > 0]:
+        for row in np.flatnonzero(cells.column(column) == 1)[:1]:
+            raise InputError(
+                f"{cells.table.cell(row, column)}, which is not a pair of alleles. Correct it, or use --ignore."
+            )
+
+
+def _refuse_other_gap_code(cells: Cells, columns: NDArray[np.intp]) -> None:
+    """Calls with one more number among them, such as BLUPF90's 5, are not continuous."""
+    holds = cells.holds[columns]
+    suspects = columns[holds & Holds.NUMBER > 0]
+    if not len(suspects) or not (holds & Holds.TWO).any():
+        return
+    used = np.zeros(len(cells.numbers), bool)
+    used[cells.table.codes[:, suspects]] = True
+    numbers = cells.numbers[used & (cells.sorts == Holds.NUMBER)]
+    if numbers[0] in OTHER_GAP_CODES and (numbers == numbers[0]).all():
+        raise InputError(
+            f"{cells.first(Holds.NUMBER, suspects[0])} among genotypes. If that marks a missing call, add "
+            f"--gap={numbers[0]:g}; if it is a value, add --kind continuous."
+        )
+
+
+def refuse_stray_phenotypes(cells: Cells, columns: NDArray[np.intp]) -> None:
+    """A two-valued column with a word for a name, before or after numbered markers, may be a phenotype."""
+    numbered = np.flatnonzero([bool(re.search(r"\d", cells.table.names[i])) for i in columns])
+    if 2 * len(numbered) <= len(columns):
+        return
+    edges = [*columns[: numbered[0]], *columns[numbered[-1] + 1 :]]
+    strays = [cells.table.names[i] for i in edges if len({0, 1, 2}.intersection(cells.column(i))) == 2]
+    if strays:
+        raise InputError(
+            f"{cells.table.origin}: {listed(strays)} may be a phenotype rather than a marker. Leave it out with "
+            "--ignore, or add --kind genotypes to keep it."
+        )

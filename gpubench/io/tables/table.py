@@ -1,0 +1,94 @@
+"""A table held as small codes into a list of its words, so that wide genotype tables stay small and quick."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from gpubench.errors import InputError
+from gpubench.io.limits import check_cells
+from gpubench.io.names import find, tidy
+from gpubench.io.wording import choices
+
+BLOCK_CELLS = 2**19
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """The cell in row i and column j is `words[codes[i, j]]`. A word may be listed more than once."""
+
+    origin: str
+    names: list[str]
+    codes: NDArray[Any]
+    words: pa.Array
+    places: Sequence[Any]  # what the user calls each row: its number in the file
+    axes: tuple[str, str] = ("row", "column")
+    decimal_comma: bool = False  # true where the file's form settles that 1,234 is a fraction
+    notes: tuple[str, ...] = ()
+
+    def column(self, index: int) -> list[str]:
+        return [tidy(word) for word in self.words.take(self.codes[:, index]).to_pylist()]
+
+    def index_of(self, name: str, option: str) -> int:
+        index = find(name, self.names)
+        if index is None:
+            raise InputError(f"{self.origin} has no column {name!r} for {option}. {choices(name, self.names)}")
+        return index
+
+    def take_columns(self, columns: Sequence[int] | NDArray[np.intp]) -> Self:
+        return replace(self, names=[self.names[i] for i in columns], codes=self.codes[:, columns])
+
+    def transposed(self, names: list[str]) -> Self:
+        """Rows as columns with these `names`, after a first column that holds the old column names."""
+        old_names = np.arange(len(self.names)) + len(self.words)
+        codes = np.vstack([old_names.astype(np.min_scalar_type(old_names.max())), self.codes]).T
+        words = pa.concat_arrays([self.words, pa.array(self.names, pa.large_string())])
+        places = [repr(name) for name in self.names]
+        return replace(self, names=["sample", *names], codes=codes, words=words, places=places, axes=self.axes[::-1])
+
+    def cell(self, row: int, column: int) -> str:
+        """Where a cell is and what it holds, to start a message with."""
+        place = f"{self.axes[0]} {self.places[row]}, {self.axes[1]} {self.names[column]!r}"
+        return f"{self.origin}, {place} holds {self.words[int(self.codes[row, column])].as_py()[:60]!r}"
+
+
+class Encoder:
+    """Gives codes to cells, a block at a time, and keeps their words."""
+
+    def __init__(self) -> None:
+        self._words = [pa.array([], pa.large_string())]
+        self._count = 0
+
+    def encode(self, cells: pa.Array) -> NDArray[Any]:
+        encoded = pc.dictionary_encode(cells, null_encoding="encode")
+        self._words.append(pc.utf8_trim_whitespace(encoded.dictionary.cast(pa.large_string()).fill_null("")))
+        first, self._count = self._count, self._count + len(encoded.dictionary)
+        code = np.min_scalar_type(self._count)
+        return encoded.indices.to_numpy().astype(code) + code.type(first)
+
+    def words(self) -> pa.Array:
+        return pa.concat_arrays(self._words)
+
+
+def encode_rows(origin: object, rows: Iterable[Sequence[str]], width: int) -> tuple[NDArray[Any], pa.Array]:
+    """The codes and words of rows that all have `width` cells."""
+    encoder, blocks, size = Encoder(), [np.empty((0, width), np.uint8)], 0
+    for cells in _blocks(rows):
+        check_cells(origin, size := size + len(cells))
+        blocks.append(encoder.encode(pa.array(cells, pa.large_string())).reshape(-1, width))
+    return np.concatenate(blocks), encoder.words()
+
+
+def _blocks(rows: Iterable[Sequence[str]]) -> Iterator[list[str]]:
+    cells: list[str] = []
+    for row in rows:
+        cells += row
+        if len(cells) >= BLOCK_CELLS:
+            yield cells
+            cells = []
+    if cells:
+        yield cells
