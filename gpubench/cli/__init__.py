@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from gpubench.cli.features import features
 from gpubench.errors import InputError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
@@ -12,6 +13,9 @@ app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_
 @app.callback()
 def overview() -> None:
     """Which classifier to trust on your data, and how wrong your labels can be before it breaks."""
+
+
+app.command()(features)
 
 
 def main() -> None:
