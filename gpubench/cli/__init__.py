@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from gpubench.cli.convert import convert
 from gpubench.cli.features import features
 from gpubench.errors import InputError
 
@@ -15,6 +16,7 @@ def overview() -> None:
     """Which classifier to trust on your data, and how wrong your labels can be before it breaks."""
 
 
+app.command()(convert)
 app.command()(features)
 
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from gpubench.dataset import GAP
 from gpubench.errors import InputError
-from gpubench.io.wording import listed
+from gpubench.io.wording import counted, listed
 
 NO_ALLELE = frozenset({"", "0", "-", ".", "N", "?", "NA"})
 UNKNOWN = "."
@@ -22,7 +22,7 @@ def count_alleles(
 
     The allele later in the alphabet is counted, so AA, AB and BB are 0, 1 and 2. Half a call is a gap.
     """
-    letters = [UNKNOWN, *sorted({allele for pair in pairs for allele in pair} - NO_ALLELE)]
+    letters = [UNKNOWN, *sorted({allele for pair in pairs if NO_ALLELE.isdisjoint(pair) for allele in pair})]
     rank = {letter: i for i, letter in enumerate(letters)}
     ranked = [(0, 0) if NO_ALLELE.intersection(pair) else sorted(map(rank.__getitem__, pair)) for pair in pairs]
     lower, upper = np.array(ranked, dtype=np.min_scalar_type(len(letters))).reshape(-1, 2).T
@@ -33,15 +33,20 @@ def count_alleles(
     for start in range(0, codes.shape[1], step):
         block = slice(start, start + step)
         low, high = lower[codes[:, block]], upper[codes[:, block]]
-        counted = np.full(high.shape[1], rank["B"]) if is_ab else high.max(axis=0, initial=0)
-        other = np.where(low == 0, counted, low).min(axis=0, initial=len(letters) - 1)
-        third = (low > 0) & (((low != counted) & (low != other)) | ((high != counted) & (high != other)))
+        later = np.full(high.shape[1], rank["B"]) if is_ab else high.max(axis=0, initial=0)
+        other = np.where(low == 0, later, low).min(axis=0, initial=len(letters) - 1)
+        third = (low > 0) & (((low != later) & (low != other)) | ((high != later) & (high != other)))
         for column in np.flatnonzero(third.any(axis=0))[:1]:
             found = [letters[i] for i in np.union1d(low[:, column], high[:, column]) if i]
             raise InputError(
                 f"{origin}: {variants[start + column]!r} has more than two alleles ({listed(found)}). "
                 "Correct it, or leave it out with --ignore."
             )
-        calls[:, block] = np.where(low == 0, GAP, (low == counted).astype(np.int8) + (high == counted))
-        ranks[block] = np.column_stack([counted, np.where(other == counted, int(is_ab), other)])
+        calls[:, block] = np.where(low == 0, GAP, (low == later).astype(np.int8) + (high == later))
+        ranks[block] = np.column_stack([later, np.where(other == later, int(is_ab), other)])
     return calls, np.array(letters)[ranks]
+
+
+def note_on_many_alleles(alleles: Sequence[tuple[str, str]]) -> list[str]:
+    sites = sum("," in others for others, _ in alleles)
+    return [f"At {counted(sites, 'site')} with several ALT alleles, all of them are counted alike."] if sites else []

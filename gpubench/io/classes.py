@@ -39,11 +39,8 @@ def two_classes(where: str, labels: Sequence[str], source: Source, from_plink: b
     found = set(keys) - missing
     if (from_plink or "-9" in keys) and "2" in found and found <= {"0", "1", "2"} and positive != "0":
         found.discard("0")
-    spelling = {
-        key: min(key, label.strip(), key=len) if key[-1:].isdigit() else label.strip()
-        for key, label in zip(keys[::-1], labels[::-1], strict=True)
-    }
-    names = {key: spelling[key] for key in sorted(found)}
+    spellings = {key: label.strip() for key, label in zip(keys[::-1], labels[::-1], strict=True)}  # the first of each
+    names = {key: key if key.lstrip("-").isdigit() else spellings[key] for key in sorted(found)}
     positive = _positive_class(where, names, positive)
     negatives = [name for key, name in names.items() if key != positive]
     pooled = len(negatives) > 1

@@ -10,8 +10,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import charset_normalizer
 import pyarrow as pa
+from bs4 import UnicodeDammit
 
 from gpubench.errors import InputError
 from gpubench.io import limits
@@ -70,6 +70,8 @@ def blaming(path: Path, form: str) -> Iterator[None]:
         yield
     except (InputError, MemoryError):
         raise
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not text in one encoding throughout. Save it as UTF-8.") from None
     except PermissionError:
         raise InputError(f"{path} may not be read by this user. Check its permissions.") from None
     except Exception as error:
@@ -85,14 +87,12 @@ def open_bytes(path: Path) -> Any:
 
 
 def encoding_of(path: Path) -> str:
+    """What a byte-order mark says; else UTF-8 if the file's start is valid so; else Windows-1252."""
     with open_bytes(path) as stream:
         sample = stream.read(ENCODING_SAMPLE_BYTES)
     if len(sample) == ENCODING_SAMPLE_BYTES:
         sample = sample.rstrip(bytes(range(128, 256)))  # the cut may have split a character
-    match = charset_normalizer.from_bytes(sample, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10).best()
-    if match is None:
-        raise InputError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
-    return match.encoding
+    return UnicodeDammit(sample, user_encodings=["utf-8", "windows-1252"]).original_encoding or "utf-8"
 
 
 def lines_of(path: Path) -> Iterator[str]:
@@ -101,6 +101,8 @@ def lines_of(path: Path) -> Iterator[str]:
         while line := stream.readline(limits.MAX_LINE_CHARACTERS):
             if len(line) == limits.MAX_LINE_CHARACTERS:
                 raise InputError(f"{path} has a line past the limit of {len(line):,} characters. Use a PLINK file.")
+            if "\0" in line:
+                raise InputError(f"{path} holds NUL bytes, so it is not text. Check its suffix, or save it as UTF-8.")
             yield line.removeprefix("\ufeff")
 
 

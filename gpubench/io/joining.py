@@ -23,43 +23,48 @@ def join_table(table: Table, contents: Contents, source: Source) -> tuple[pd.Dat
         table.index_of(source.label, "--label")
     wanted = {i for name in source.sample_columns if (i := names.find(name, table.names)) is not None}
     columns = {table.names[i]: table.column(i) for i in sorted(wanted)}
-    ids = _ids_of(table, samples, source, wanted, contents.numbered)
+    ids = _ids_of(table, contents, source, wanted)
     joined, notes = _join(table.origin, pd.DataFrame(columns, index=ids), samples)
     if contents.numbered:
         notes.append(f"The data has no ids, so those in {table.origin} are taken as its row numbers, from 1.")
     return joined, [*table.notes, *notes]
 
 
-def _ids_of(table: Table, samples: list[str], source: Source, wanted: set[int], numbered: bool) -> list[str]:
-    """The column named with --id; else the best of those named as ids; else the one that matches the most samples."""
-    known = set(samples)
-    if source.id is not None and (index := names.find(source.id, table.names)) is not None:
-        columns = [index]
-    else:
-        usual = names.find_usual(names.SAMPLE_IDS, table.names)
-        others = [i for i in range(min(len(table.names), 50)) if i not in wanted]
-        # Row numbers match numeric ids by chance, so they serve only where no column is better named.
-        columns = [i for i in usual if names.plain(table.names[i]) not in names.ROW_NUMBERS] or _unless_counting(
-            table, others
-        )
-    candidates = [table.column(i) for i in columns]
+def _ids_of(table: Table, contents: Contents, source: Source, taken: set[int]) -> list[str]:
+    """Of the columns that may hold ids, the one that matches the most samples."""
+    samples = contents.data.samples.tolist()
+    candidates = [table.column(i) for i in _id_columns(table, contents, source, taken)]
     if not candidates:
-        if numbered and len(table.codes) == len(samples):
+        if contents.numbered and len(table.codes) == len(samples):
             return samples
         raise InputError(f"{table.origin} has no column of sample ids. Add one, so that labels cannot slip a row.")
     for family in names.find_usual(("fid",), table.names):
         candidates.append([f"{fid}_{iid}" for fid, iid in zip(table.column(family), candidates[0], strict=True)])
-    matches = [len(known.intersection(ids)) for ids in candidates]
+    matches = [len(set(samples).intersection(ids)) for ids in candidates]
     best = [ids for ids, count in zip(candidates, matches, strict=True) if count == max(matches)]
-    if max(matches) and any(ids != best[0] for ids in best) and "iid" not in map(names.plain, table.names):
+    if max(matches) and any(ids != best[0] for ids in best):
         raise InputError(f"Several columns of {table.origin} could hold the sample ids. Name the one with --id.")
     return best[0]
 
 
-def _unless_counting(table: Table, columns: list[int]) -> list[int]:
-    """Columns of mostly distinct values, leaving out row numbers if there are others."""
-    distinct = [i for i in columns if 2 * len(set(table.column(i))) > len(table.codes)]
-    return [i for i in distinct if names.plain(table.names[i]) not in names.ROW_NUMBERS] or distinct
+def _id_columns(table: Table, contents: Contents, source: Source, taken: set[int]) -> list[int]:
+    """--id may name a column of either file. Row numbers match numeric ids by chance, so they are the last resort."""
+    if source.id is not None and (
+        names.find(source.id, table.names) is not None or names.find(source.id, list(contents.facts)) is None
+    ):
+        return [table.index_of(source.id, "--id")]
+    counters = names.find_usual(names.ROW_NUMBERS, table.names)
+    usual = [i for i in names.find_usual(names.SAMPLE_IDS, table.names) if i not in counters]
+    others = [i for i in range(min(len(table.names), 50)) if i not in taken]
+    distinct = [i for i in others if 2 * len(set(table.column(i))) > len(table.codes)]
+    counting = [
+        i for i in distinct if _counts_rows(table.column(i)) or (i in counters and table.column(i)[0].isdigit())
+    ]
+    return names.find_usual(("iid",), table.names) or usual or [i for i in distinct if i not in counting] or distinct
+
+
+def _counts_rows(words: list[str]) -> bool:
+    return any(words == [str(first + i) for i in range(len(words))] for first in (0, 1))
 
 
 def _join(origin: object, facts: pd.DataFrame, samples: Sequence[str]) -> tuple[pd.DataFrame, list[str]]:

@@ -11,7 +11,7 @@ from gpubench.dataset import Dataset
 from gpubench.errors import InputError
 from gpubench.io.classes import Classes, carriers, label_key, two_classes
 from gpubench.io.contents import Contents, as_text, noting
-from gpubench.io.formats.dispatch import read_table
+from gpubench.io.formats.dispatch import has_sheets, read_table
 from gpubench.io.joining import join_table, join_values
 from gpubench.io.names import find, plain
 from gpubench.io.source import Source
@@ -35,7 +35,8 @@ class Facts:
         self.notes: list[str] = []
         self._frames: list[tuple[object, pd.DataFrame, list[str]]] = [(origin, contents.facts, list(contents.facts))]
         if source.labels is not None:
-            table = read_table(source.labels, expected=source.sample_columns)
+            sheet = None if has_sheets(source.data) else source.sheet
+            table = read_table(source.labels, source.sample_columns[:1], sheet)
             joined, self.notes = join_table(table, contents, source)
             self._frames.insert(0, (source.labels, joined, table.names))
 

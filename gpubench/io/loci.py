@@ -8,7 +8,7 @@ import pandas as pd
 from gpubench.errors import InputError
 from gpubench.io.files import fields_of, suffix_of
 from gpubench.io.formats.delimited import read_delimited
-from gpubench.io.names import CHROMOSOMES, POSITIONS, VARIANT_IDS, VariantNamer, find_usual, require_unique
+from gpubench.io.names import CHROMOSOMES, POSITIONS, VARIANT_IDS, VariantNamer, find_usual
 from gpubench.io.tables.table import Table
 
 
@@ -64,7 +64,7 @@ def read_map(path: Path) -> pd.DataFrame:
         return read_plink_variants(path)
     table = read_delimited(path)
     for column in find_usual((*VARIANT_IDS, "name", "id"), table.names):
-        require_unique(path, names := table.column(column), "variant")
-        if (loci := loci_in(table, names)) is not None:
+        names = table.column(column)
+        if 2 * len(set(names)) > len(names) and (loci := loci_in(table, names)) is not None:
             return loci
     raise InputError(f"{path} is no map. Give a .map or .bim file, or a table of Name, Chromosome and Position.")

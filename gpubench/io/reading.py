@@ -10,10 +10,10 @@ import pandas as pd
 
 from gpubench.dataset import Dataset
 from gpubench.errors import InputError
-from gpubench.io.contents import Contents, as_text
+from gpubench.io.contents import Contents
 from gpubench.io.files import suffix_of, uncompressed
-from gpubench.io.formats.dispatch import read_file
-from gpubench.io.formats.memory import read_array, table_from_frame, to_host
+from gpubench.io.formats.dispatch import main_file, read_file
+from gpubench.io.formats.memory import as_array, read_array, table_from_frame, to_host
 from gpubench.io.labelling import drop_unlabelled, label
 from gpubench.io.selection import Selection
 from gpubench.io.source import Source
@@ -35,7 +35,7 @@ def read_labelled(source: Source, data: Any = None, labels: Any = None) -> Datas
     """
     with _within_memory(source):
         contents = _contents(_without_column_of(labels, data, source), data)
-        labelled, is_labelled = label(_origin(source), contents, source, labels)
+        labelled, is_labelled = label(_origin(source), contents, source, _in_line(labels, data, contents))
         return drop_unlabelled(_finished(labelled, contents, source), is_labelled)
 
 
@@ -62,6 +62,18 @@ def _without_column_of(labels: Any, data: Any, source: Source) -> Source:
     return source
 
 
+def _in_line(labels: Any, data: Any, contents: Contents) -> Any:
+    """A Series that shares a frame's index goes by that index, even where the sample ids come from elsewhere."""
+    labels, index = to_host(labels), to_host(getattr(data, "index", None))
+    if not (isinstance(labels, pd.Series) and isinstance(index, pd.Index)) or len(index) != len(contents.data.samples):
+        return labels
+    if labels.index.equals(index):
+        return labels.to_numpy()
+    if contents.numbered and labels.index.is_unique and labels.index.isin(index).all():
+        return labels.astype(object).reindex(index).to_numpy()
+    return labels
+
+
 def _contents(source: Source, data: Any, on_gpu: bool = False) -> Contents:
     if (source.data is None) == (data is None):
         raise InputError("Give the data once: either name a file or pass a table.")
@@ -69,9 +81,10 @@ def _contents(source: Source, data: Any, on_gpu: bool = False) -> Contents:
     if source.data is None:
         contents = selection.cut(_from_memory(data, source))
     else:
-        contents = read_file(source.data, selection, on_gpu)
-        if suffix_of(source.data) != ".dataset":
-            contents = replace(contents, data=replace(contents.data, name=uncompressed(source.data).stem))
+        path = main_file(source.data)
+        contents = read_file(path, selection, on_gpu)
+        if suffix_of(path) != ".dataset":
+            contents = replace(contents, data=replace(contents.data, name=uncompressed(path).stem))
     return selection.account_for(contents)
 
 
@@ -81,20 +94,8 @@ def _from_memory(data: Any, source: Source) -> Contents:
     alleles = getattr(data, "attrs", {}).get("alleles", {})
     data = to_host(data)
     if not isinstance(data, pd.DataFrame):
-        try:
-            array = data.toarray() if hasattr(data, "toarray") else np.ma.filled(_unmaskable(data), np.nan)
-        except ValueError:
-            raise InputError("The data's rows differ in length. Pass a matrix of samples by features.") from None
-        return read_array(_origin(source), array, source)
-    contents = interpret(table_from_frame(_origin(source), data), source)
-    if alleles and all(name in alleles for name in contents.data.features):
-        known = as_text([alleles[name] for name in contents.data.features])
-        return replace(contents, data=replace(contents.data, alleles=known))
-    return contents
-
-
-def _unmaskable(data: Any) -> Any:
-    return data.astype(np.float64) if np.ma.isMaskedArray(data) else np.asarray(data)
+        return read_array(_origin(source), as_array(data), source)
+    return interpret(table_from_frame(_origin(source), data), source).with_alleles(alleles)
 
 
 def _finished(data: Dataset, contents: Contents, source: Source) -> Dataset:
@@ -106,7 +107,7 @@ def _finished(data: Dataset, contents: Contents, source: Source) -> Dataset:
     if source.impute == "beagle":
         from gpubench.io.beagle import impute_with_beagle
 
-        data = impute_with_beagle(_origin(source), data, contents.loci)
+        data = impute_with_beagle(_origin(source), data, contents.loci, source.min_call_rate)
     if source.kind == "continuous" and data.is_genotypes:
         data = replace(data, values=np.where(data.gaps(), np.nan, data.values))
     return replace(data, values=np.ascontiguousarray(data.values))

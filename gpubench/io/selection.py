@@ -25,6 +25,7 @@ class Selection:
         self.region = Region.parse(source.region) if source.region else None
         self.chromosomes = {chromosome_key(name) for name in (self.region[:1] if self.region else source.chromosome)}
         self.map = read_map(source.map) if source.map else None
+        self._mapped = {} if self.map is None else {row[0]: row[1:3] for row in self.map.itertuples(name=None)}
         self._variants = _read_list(source.variants) if source.variants else None
         self._samples = _read_list(source.samples) if source.samples else None
         self._ignored = set(source.ignore)
@@ -32,6 +33,7 @@ class Selection:
 
     def wants(self, name: str, chromosome: str, position: int) -> bool:
         """Whether to read this variant. The one that gives the labels is read wherever it lies."""
+        chromosome, position = self._mapped.get(name, (chromosome, position))
         self._chromosomes_seen[chromosome] = None
         if name == self.source.carriers_of:
             return True
@@ -42,15 +44,21 @@ class Selection:
             and (self.region is None or self.region.start <= position <= self.region.end)
         )
 
+    def wants_unplaced(self, name: str) -> bool:
+        """The same, for a variant whose file does not say where it lies."""
+        if self.chromosomes and self.map is None:
+            raise InputError(f"{self.origin} does not say where its variants lie. Add a map file with --map.")
+        return self.wants(name, "0", 0)
+
     def features(self, names: Sequence[str], loci: pd.DataFrame | None = None) -> NDArray[np.intp]:
         """The positions of the wanted features. `loci` are the file's own, where it has them."""
-        loci = loci if self.map is None else self.map
         if loci is None:
-            if self.chromosomes:
-                raise InputError(f"{self.origin} does not say where its variants lie. Add a map file with --map.")
-            return np.flatnonzero([self.wants(name, "", 0) for name in names])
-        loci = loci.reindex(names).fillna({"chromosome": "0", "position": 0})
+            return np.flatnonzero(list(map(self.wants_unplaced, names)))
+        loci = loci.loc[names]
         return np.flatnonzero(list(map(self.wants, names, loci["chromosome"].tolist(), loci["position"].tolist())))
+
+    def saw_chromosomes(self, names: Iterable[str]) -> None:
+        self._chromosomes_seen |= dict.fromkeys(names)
 
     def samples(self, ids: Sequence[str]) -> NDArray[np.intp]:
         """The positions of the wanted samples."""

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, field_validator, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from gpubench.errors import InputError
 
@@ -59,6 +59,7 @@ class Source(BaseModel):
     sheet: str | None = None
     dosages: bool = False
     impute: Literal["ld", "beagle"] = "ld"
+    min_call_rate: float = Field(default=0.95, ge=0, le=1)  # quality control's; Beagle leaves what is under it alone
 
     @property
     def sample_columns(self) -> list[str]:

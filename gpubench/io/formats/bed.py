@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 from bed_reader import open_bed
+from numpy.typing import NDArray
 
 from gpubench.dataset import GAP
 from gpubench.errors import InputError
@@ -41,10 +42,18 @@ def _check_fit(path: Path, fam: Path, samples: int, bim: Path, variants: int) ->
             f"{path} has {size:,} bytes, but the {samples:,} samples in {fam.name} and the {variants:,} variants in "
             f"{bim.name} need {expected:,}. It is truncated, or the three do not belong together: export them again."
         )
-    # Four samples share a byte, so the size alone misses a .fam that is up to three lines short.
-    if used_bits := 2 * (samples % 4):
-        last_bytes = np.memmap(path, mode="r", offset=len(MAGIC), shape=(variants, stride))[:2000, -1]
-        if len(np.unique(last_bytes >> used_bits)) > 1:
-            raise InputError(
-                f"{path} holds calls for more samples than the {samples:,} in {fam.name}. Export the two again."
-            )
+    last_bytes = np.memmap(path, mode="r", offset=len(MAGIC), shape=(variants, stride))[:: -(-variants // 2000), -1]
+    if misfit := _misfit(last_bytes, samples):
+        raise InputError(f"{path} holds {misfit} samples than the {samples:,} in {fam.name}. Export the two again.")
+
+
+def _misfit(last_bytes: NDArray[np.uint8], samples: int) -> str | None:
+    """Four samples share a byte, so the size misses a .fam that is a little short or long. The padding shows it."""
+    slots = (last_bytes[:, None] >> np.arange(0, 8, 2)) & 3
+    last = (samples - 1) % 4
+    if len(np.unique(slots[:, last + 1 :], axis=0)) > 1:
+        return "more"
+    # Padding reads as a sample that is homozygous for A1 everywhere, which no real one is where A1 is the rarer.
+    if not slots[:, last].any() and np.count_nonzero(slots[:, 0]) > max(50, len(slots) / 2):
+        return "fewer"
+    return None

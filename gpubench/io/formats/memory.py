@@ -1,6 +1,5 @@
 """Frames and arrays that are already in memory."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,7 @@ from numpy.typing import NDArray
 from gpubench.errors import InputError
 from gpubench.io.contents import Contents
 from gpubench.io.limits import MAX_CELLS, check_size
-from gpubench.io.names import SAMPLE_IDS, find_usual, require_unique, tidy
+from gpubench.io.names import require_unique, tidy
 from gpubench.io.source import Source
 from gpubench.io.tables.cells import Cells
 from gpubench.io.tables.features import read_features
@@ -25,43 +24,48 @@ def to_host(data: Any) -> Any:
     return data.get() if hasattr(data, "__cuda_array_interface__") else data
 
 
+def as_array(data: Any) -> NDArray[Any]:
+    """Nested lists, a masked array or a sparse matrix as a plain array."""
+    if np.ma.isMaskedArray(data):
+        return np.ma.filled(data.astype(np.float64), np.nan)
+    try:
+        return data.toarray() if hasattr(data, "toarray") else np.asarray(data)
+    except ValueError:
+        raise InputError("The data's rows differ in length. Pass a matrix of samples by features.") from None
+
+
 def as_word(value: Any) -> str:
     """A value as a text file would hold it. An id of 7 is `7`, even if a spreadsheet stores 7.0."""
     if pd.isna(value) is True:
         return ""
-    if isinstance(value, float | np.floating) and float(value).is_integer() and abs(value) < 2**53:
+    if isinstance(value, float | np.floating) and float(value).is_integer() and abs(float(value)) < 2**53:
         return str(int(value))
     return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
 
 
 def has_ids(index: pd.Index) -> bool:
     """Whether an index names samples. What is left of 0, 1, 2... after sorting or filtering counts: it may be ids."""
-    return not (index.name is None and index.equals(pd.RangeIndex(len(index))))
+    is_counter = index.name is None and index.dtype.kind in "iu"
+    return not (is_counter and (index.has_duplicates or index.equals(pd.RangeIndex(len(index)))))
 
 
 def table_from_frame(origin: object, frame: pd.DataFrame) -> Table:
-    check_size(origin, *frame.shape, MAX_CELLS)
+    check_size(origin, len(frame), frame.shape[1], MAX_CELLS)
     if not frame.size:
         raise InputError(f"{origin} has {len(frame)} rows and {frame.shape[1]} columns. Pass a table with data.")
     encoder = Encoder()
     by_type = pd.Series(range(frame.shape[1])).groupby([str(dtype) for dtype in frame.dtypes]).indices
-    parts = [_encode(encoder, _as_array(frame.iloc[:, columns])) for columns in by_type.values()]
+    parts = [_encode(encoder, _cells_of(frame.iloc[:, columns])) for columns in by_type.values()]
     names = [tidy(name) for name in frame.columns]
     codes = np.hstack(parts)[:, np.argsort(np.concatenate(list(by_type.values())))]
+    row_names = []
     if has_ids(frame.index):
-        index = frame.index.to_frame(index=False)
-        names = [_index_name(name, names) for name in frame.index.names] + names
-        codes = np.hstack([_encode(encoder, index.to_numpy(dtype=object)), codes])
-    return Table(str(origin), names, codes, encoder.words(), range(1, len(frame) + 1))
+        row_names = ["" if name is None or tidy(name) in names else tidy(name) for name in frame.index.names]
+        codes = np.hstack([_encode(encoder, frame.index.to_frame().to_numpy(dtype=object)), codes])
+    return Table(str(origin), row_names + names, codes, encoder.words(), range(1, len(frame) + 1), len(row_names))
 
 
-def _index_name(name: Any, columns: Sequence[str]) -> str:
-    if name is None:
-        return "" if find_usual(SAMPLE_IDS, columns) else "row ID"
-    return "" if tidy(name) in columns else tidy(name)
-
-
-def _as_array(frame: pd.DataFrame) -> NDArray[Any]:
+def _cells_of(frame: pd.DataFrame) -> NDArray[Any]:
     """The cells of columns that share one type."""
     dtype = frame.dtypes.iloc[0]
     if isinstance(dtype, np.dtype) and dtype.kind in "biuf":

@@ -8,6 +8,7 @@ import pandas as pd
 from gpubench.errors import InputError
 from gpubench.io.files import fields_of
 from gpubench.io.names import tidy, unique_sample_ids
+from gpubench.io.tables.table import Table, encode_rows
 
 COLUMNS = ("FID", "IID", "PAT", "MAT", "SEX", "PHENOTYPE")
 
@@ -33,6 +34,13 @@ def read_sample_file(path: Path) -> pd.DataFrame:
     for number, fields in lines:
         if len(fields) != len(names):
             raise InputError(
-                f"{path}, line {number}: {len(fields)} fields, not {len(names)}. Mend that line; ids may hold no spaces."
+                f"{path}, line {number}: {len(fields)} fields, not {len(names)}. Mend it; an id may hold no space."
             )
     return sample_facts(path, [fields for _, fields in lines], names)
+
+
+def sample_table(path: Path) -> Table:
+    """A .fam or .psam file as a file of labels."""
+    facts = read_sample_file(path)
+    codes, words = encode_rows(path, facts.to_numpy().tolist(), facts.shape[1])
+    return Table(str(path), list(facts), codes, words, range(1, len(facts) + 1))

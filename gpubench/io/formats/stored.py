@@ -33,7 +33,8 @@ def read_stored(path: Path) -> Contents:
         if arrays.pop("version") != VERSION:
             raise InputError(f"{path} was written by another version of gpubench. Read it with that version.")
         plain = {name: tuple(arrays[name].tolist()) for name in ("classes", "notes")} | {"name": str(arrays["name"])}
-        dataset = Dataset(**arrays | plain)
+        arrays.update(plain)
+        dataset = Dataset(**arrays)
         if dataset.values.shape != (len(dataset.samples), len(dataset.features)):
             raise ValueError("its names do not fit its matrix")
     return Contents(dataset)

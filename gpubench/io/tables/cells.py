@@ -18,7 +18,7 @@ GAP_WORDS = ("", "na", "n/a", "#n/a", "<na>", "nan", "null", ".", "--", "?", "un
 NO_CALL = r"(?i)^(-|00|NC|[-.N0] ?[-.N0]|[-.N][/|:][-.N]|[ACGTBID1][ /|:]?[-.N]|[-.N][ /|:]?[ACGTBID]|\.[/|][01])$"
 NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 COMMA_NUMBER = r"^[-+]?\d*,\d+([eE][-+]?\d+)?$"
-THOUSANDS = r"^[-+]?[1-9]\d{0,2},\d{3}$"
+THOUSANDS = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
 PAIR = r"(?i)^[ACGTBID][ /|:]?[ACGTBID]$"
 VCF_CALLS = {f"{a}{bar}{b}": a + b for a in (0, 1) for b in (0, 1) for bar in "/|"}
 
@@ -100,7 +100,7 @@ def _require_decimal_commas(table: Table, with_comma: NDArray[np.intp], is_numbe
     if could_be_thousands.all() and not table.decimal_comma:
         doubtful[with_comma] = True
     else:
-        doubtful = is_number & _matches(table.words, THOUSANDS.replace(",", r"\."))
+        doubtful = is_number & _matches(table.words, THOUSANDS)
     for row, column in np.argwhere(doubtful[table.codes])[:1]:
         raise InputError(
             f"{table.cell(row, column)}, which may be a fraction or thousands. "

@@ -37,20 +37,19 @@ def table_from_rows(origin: object, rows: Iterable[Row], expected: Sequence[str]
     if not body:
         raise InputError(f"{origin} has a header and no rows. Export it again.")
     places: list[int] = []
-    codes, words = encode_rows(origin, _same_width(origin, chain(body, rows), names, places), len(names))
+    codes, words = encode_rows(origin, same_width(origin, chain(body, rows), names, places), len(names))
     return _without_totals(_without_blank_columns(Table(str(origin), names, codes, words, places, notes=tuple(notes))))
 
 
 def _header_position(head: list[list[str]], expected: Sequence[str]) -> int:
-    """Title rows fill at most half of the columns."""
-    wanted = {tidy(name).casefold() for name in expected}
+    """Title rows fill at most half of the columns. Over a narrow table they may fill more, so names count too."""
     filled = [sum(map(bool, map(str.strip, cells))) for cells in head]
     usual = sorted(filled)[len(filled) * 3 // 4]
     wide = [i for i, cells in enumerate(head) if 2 * (filled[i] + (not cells[0].strip())) > usual]
-    named = (
-        i for i in wide if wanted and not _is_data(head[i]) and wanted & {tidy(c).casefold() for c in head[i][:99]}
-    )
-    return next((i for i in named if filled[i] >= usual - 1), wide[0])
+    if usual > 3 or plain(head[wide[0]][0]) in VARIANT_IDS:
+        return wide[0]
+    wanted = {tidy(name).casefold() for name in expected}
+    return next((i for i in wide if wanted & {tidy(cell).casefold() for cell in head[i]}), wide[0])
 
 
 def _is_data(cells: list[str]) -> bool:
@@ -71,7 +70,7 @@ def _lacks_row_name_header(names: list[str], body: list[Row]) -> bool:
     return 2 * len(longer) > len(body) and any(cells[-1].strip() for cells in longer)
 
 
-def _same_width(origin: object, rows: Iterable[Row], names: list[str], places: list[int]) -> Iterator[list[str]]:
+def same_width(origin: object, rows: Iterable[Row], names: list[str], places: list[int]) -> Iterator[list[str]]:
     """Each row's cells; its number is added to `places`. Only cells after the last named column may be left off."""
     width, needed = len(names), max((i + 1 for i, name in enumerate(names) if name), default=0)
     for number, cells in rows:

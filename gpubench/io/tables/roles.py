@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from gpubench.errors import InputError
 from gpubench.io import names
 from gpubench.io.source import Source
-from gpubench.io.tables.cells import NUMERIC, Cells, Holds
+from gpubench.io.tables.cells import Cells, Holds
 from gpubench.io.tables.features import are_calls, are_pairs
 
 FEWEST_ROWS_TO_JUDGE = 4  # 0, 1, 2 are genotypes
@@ -17,18 +17,19 @@ def id_column(cells: Cells, source: Source, taken: set[int]) -> int | None:
     table = cells.table
     if source.id is not None and (source.labels is None or names.find(source.id, table.names) is not None):
         return table.index_of(source.id, "--id")
-    usual = [i for i in _named_as_ids(cells) if i not in taken]
-    worded = [i for i in np.flatnonzero(cells.holds & Holds.TEXT)[:20].tolist() if i not in taken]
-    ordered = [i for i in usual if table.names[i]] + [i for i in worded if _is_worded_id(cells, i)] + usual
-    candidates = [i for i in ordered if i in usual[:1] or not names.repeated(table.column(i))]
-    return next(iter(candidates or [i for i in _row_numbers(cells) if i not in taken]), None)
+    named = [i for i in _named_as_ids(cells) if i not in taken]
+    surely = [i for i in named if names.plain(table.names[i]) not in names.ROW_NUMBERS]
+    worded = [i for i in np.flatnonzero(cells.holds & Holds.TEXT)[:20].tolist() if _is_worded_id(cells, i)]
+    ranked = [i for i in surely or (*worded, *named, *_row_numbers(cells)) if i not in taken]
+    # A column that is surely the ids is returned even if they repeat, so that the repeat is refused.
+    return next((i for i in ranked if not names.repeated(table.column(i))), surely[0] if surely else None)
 
 
 def _named_as_ids(cells: Cells) -> list[int]:
     table = cells.table
     usual = [i for i in names.find_usual(names.SAMPLE_IDS, table.names) if _could_be_id(cells, i)]
-    suffixed = [i for i, name in enumerate(table.names) if names.NAMED_AS_ID.search(name) and i not in usual]
-    return usual + [i for i in suffixed if not names.repeated(table.column(i))]
+    suffixed = [i for i, name in enumerate(table.names) if names.NAMED_AS_ID.search(name)]
+    return [*usual, *range(table.index_columns), *(i for i in suffixed if not names.repeated(table.column(i)))]
 
 
 def _could_be_id(cells: Cells, column: int) -> bool:
@@ -39,7 +40,9 @@ def _could_be_id(cells: Cells, column: int) -> bool:
 
 
 def _is_worded_id(cells: Cells, column: int) -> bool:
-    return bool(2 * np.count_nonzero(cells.sorts[cells.table.codes[:, column]] & NUMERIC) < len(cells.table.codes))
+    """A few words among numbers or gaps are mistakes, not ids."""
+    sorts = cells.sorts[cells.table.codes[:, column]]
+    return bool(2 * np.count_nonzero(sorts == Holds.TEXT) > len(sorts))
 
 
 def _row_numbers(cells: Cells) -> list[int]:
@@ -57,12 +60,12 @@ def not_features(cells: Cells, source: Source, taken: set[int]) -> list[int]:
     table = cells.table
     aside = {*names.find_usual((*names.OUTCOMES, *names.BOOKKEEPING), table.names), *_named_as_ids(cells)}
     aside |= {i for i, name in enumerate(table.names) if names.NAMED_AS_ID.search(name)}
-    if source.kind != "continuous":
-        aside |= set(_row_numbers(cells))
-        covariates = set(names.find_usual(names.COVARIATES, table.names))
-        rest = remaining(cells, taken | aside | covariates)
-        if source.kind == "genotypes" or are_pairs(cells, rest) or (len(rest) and are_calls(cells, rest)):
-            aside |= covariates
+    aside |= set(_row_numbers(cells))
+    covariates = set(names.find_usual(names.COVARIATES, table.names))
+    rest = remaining(cells, taken | aside | covariates)
+    holds_genotypes = len(rest) > 0 and (are_pairs(cells, rest) or are_calls(cells, rest))
+    if source.kind == "genotypes" or (source.kind is None and holds_genotypes):
+        aside |= covariates
     return sorted(aside - taken)
 
 

@@ -26,6 +26,7 @@ class Table:
     codes: NDArray[Any]
     words: pa.Array
     places: Sequence[Any]  # what the user calls each row: its number in the file
+    index_columns: int = 0  # how many of the first columns were a frame's index
     axes: tuple[str, str] = ("row", "column")
     decimal_comma: bool = False  # true where the file's form settles that 1,234 is a fraction
     notes: tuple[str, ...] = ()
@@ -40,7 +41,7 @@ class Table:
         return index
 
     def take_columns(self, columns: Sequence[int] | NDArray[np.intp]) -> Self:
-        return replace(self, names=[self.names[i] for i in columns], codes=self.codes[:, columns])
+        return replace(self, names=[self.names[i] for i in columns], codes=self.codes[:, columns], index_columns=0)
 
     def transposed(self, names: list[str]) -> Self:
         """Rows as columns with these `names`, after a first column that holds the old column names."""
@@ -76,6 +77,8 @@ class Encoder:
 
 def encode_rows(origin: object, rows: Iterable[Sequence[str]], width: int) -> tuple[NDArray[Any], pa.Array]:
     """The codes and words of rows that all have `width` cells."""
+    if not width:
+        return np.empty((sum(1 for _ in rows), 0), np.uint8), Encoder().words()
     encoder, blocks, size = Encoder(), [np.empty((0, width), np.uint8)], 0
     for cells in _blocks(rows):
         check_cells(origin, size := size + len(cells))

@@ -1,0 +1,43 @@
+"""What was read, as a CSV file that reads back the same."""
+
+import csv
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from gpubench.dataset import Dataset
+from gpubench.errors import InputError
+from gpubench.io.formats.dispatch import main_file
+from gpubench.io.reading import read
+from gpubench.io.source import Source
+from gpubench.spreadsheet import escape
+
+CALLS = np.array(["0", "1", "2", ""], dtype=object)  # the last one is at index GAP
+
+
+def convert(source: Source, out: Path) -> Dataset:
+    """Write the matrix to `out`, whole or not at all, and return it."""
+    for path in (source.data and main_file(source.data), source.labels, source.variants, source.samples, source.map):
+        if path is not None and path.exists() and out.exists() and out.samefile(path):
+            raise InputError(f"{out} is an input, and would be overwritten. Name another file to write.")
+    if out.suffix.lower() != ".csv":
+        raise InputError(f"{out} would hold CSV. Give it a name that ends in .csv.")
+    try:
+        out.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=out.parent) as folder:
+            dataset, draft = read(source), Path(folder, out.name)
+            with draft.open("w", encoding="utf-8", newline="") as file:
+                csv.writer(file, lineterminator="\n").writerows(_rows(dataset))
+            draft.replace(out)
+    except OSError as error:
+        raise InputError(f"{out} cannot be written ({error.strerror}). Name another file.") from None
+    return dataset
+
+
+def _rows(dataset: Dataset) -> Iterator[list[object]]:
+    yield ["sample", *map(escape, dataset.features.tolist())]
+    for sample, values in zip(dataset.samples.tolist(), dataset.values, strict=True):
+        cells = CALLS[values] if dataset.is_genotypes else np.where(np.isnan(values), "", values.astype(object))
+        yield [escape(sample), *cells]

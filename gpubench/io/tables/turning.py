@@ -1,0 +1,59 @@
+"""Tables with a row for each feature and a column for each sample."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import pandas as pd
+
+from gpubench.errors import InputError
+from gpubench.io import names
+from gpubench.io.loci import loci_in
+from gpubench.io.tables.table import Table
+from gpubench.io.wording import listed
+
+ABOUT_VARIANTS = (
+    *(*names.VARIANT_IDS, *names.CHROMOSOMES, *names.POSITIONS, "", "id", "name", "index"),
+    *("cm", "ref", "alt", "allele1", "allele2", "alleles", "counted", "strand", "maf"),
+)
+GENOTYPE = re.compile(r"-?\d?(\.\d*)?|[A-Z]{2}")
+
+
+class Turned(NamedTuple):
+    table: Table  # with samples in rows, and their ids in the column `sample`
+    loci: pd.DataFrame | None
+    alleles: dict[str, tuple[str, str]]
+
+
+def variant_column(table: Table) -> int | None:
+    """The column that shows each row to be a variant: by its name, or by holding rs numbers."""
+    for column in names.find_usual(names.VARIANT_IDS, table.names[:10]):
+        words = table.column(column)
+        if len(set(words)) > 0.9 * len(words) and not all(map(GENOTYPE.fullmatch, words)):
+            return column
+    for column in range(min(3, len(table.names))):
+        if 2 * sum(bool(re.fullmatch(r"rs\d+", word)) for word in table.column(column)) > len(table.codes):
+            return column
+    return None
+
+
+def turn(table: Table, ignore: Sequence[str]) -> Turned:
+    named = variant_column(table) or 0
+    loci = loci_in(table, variants := table.column(named))
+    variants = variants if loci is None else loci.index.tolist()
+    about = {named, *_columns_about_variants(table)}
+    about |= {i for name in ignore if (i := names.find(name, table.names)) is not None}
+    if len(about) == len(table.names):
+        raise InputError(f"{table.origin} lists variants but no samples. Name the file of genotypes.")
+    note = f"Samples are in columns, apart from {listed((table.names[i] for i in sorted(about)), most=12)}."
+    turned = table.take_columns([i for i in range(len(table.names)) if i not in about]).transposed(variants)
+    pair = [table.column(i) for i in names.find_usual(("counted", "alt"), table.names)]  # as in PLINK's .traw
+    alleles = dict(zip(variants, zip(*pair, strict=True), strict=True)) if len(pair) == 2 else {}
+    return Turned(replace(turned, notes=(*table.notes, note)), loci, alleles)
+
+
+def _columns_about_variants(table: Table) -> list[int]:
+    """A1 and A2 are alleles where they hold bare letters, and otherwise samples."""
+    lettered = [i for i in names.find_usual(("a1", "a2"), table.names) if set(table.column(i)) & set("ACGT")]
+    return names.find_usual(ABOUT_VARIANTS, table.names) + lettered
