@@ -21,4 +21,4 @@ def convert(
     from gpubench.io.source import source_from
 
     dataset = export.convert(source_from(data=data, label=label, **options), out)
-    print(describe(dataset), *dataset.notes, f"Wrote {out}.", sep="\n")
+    typer.echo("\n".join([describe(dataset), *dataset.notes, f"Wrote {out}."]))

@@ -55,7 +55,7 @@ def two_classes(where: str, labels: Sequence[str], source: Source, from_plink: b
 def _positive_class(where: str, names: dict[str, str], asked: str | None) -> str:
     shown = listed(names.values(), most=10)
     if len(names) < 2:
-        found = f"only one class, {shown}" if names else "no labels"
+        found = f"only one class, {shown}," if names else "no labels"
         raise InputError(f"{where} has {found} among the samples read. A study needs two classes: check the column.")
     if asked is not None:
         asked = {"true": "1", "false": "0"}.get(asked, asked) if set(names) == {"0", "1"} else asked

@@ -19,6 +19,7 @@ class Contents:
     facts: pd.DataFrame = field(default_factory=pd.DataFrame)  # text, a row for each sample: phenotypes, families
     loci: pd.DataFrame | None = None  # chromosome and position, indexed by feature name
     numbered: bool = False  # the input has no sample ids, so they are row numbers
+    ignored: tuple[str, ...] = ()  # the names in `Source.ignore` that the reader itself found and left out
 
     @classmethod
     def of(

@@ -92,7 +92,7 @@ def encoding_of(path: Path) -> str:
         sample = stream.read(ENCODING_SAMPLE_BYTES)
     if len(sample) == ENCODING_SAMPLE_BYTES:
         sample = sample.rstrip(bytes(range(128, 256)))  # the cut may have split a character
-    return UnicodeDammit(sample, user_encodings=["utf-8", "windows-1252"]).original_encoding or "utf-8"
+    return UnicodeDammit(sample, user_encodings=["utf-8", "windows-1252", "latin-1"]).original_encoding or "utf-8"
 
 
 def lines_of(path: Path) -> Iterator[str]:

@@ -28,7 +28,7 @@ class Selection:
         self._mapped = {} if self.map is None else {row[0]: row[1:3] for row in self.map.itertuples(name=None)}
         self._variants = _read_list(source.variants) if source.variants else None
         self._samples = _read_list(source.samples) if source.samples else None
-        self._ignored = set(source.ignore)
+        self._ignored = dict.fromkeys(source.ignore, False)  # and whether each was met
         self._chromosomes_seen: dict[str, None] = {}
 
     def wants(self, name: str, chromosome: str, position: int) -> bool:
@@ -37,9 +37,11 @@ class Selection:
         self._chromosomes_seen[chromosome] = None
         if name == self.source.carriers_of:
             return True
+        if name in self._ignored:
+            self._ignored[name] = True
+            return False
         return (
-            name not in self._ignored
-            and (self._variants is None or name in self._variants)
+            (self._variants is None or name in self._variants)
             and (not self.chromosomes or chromosome_key(chromosome) in self.chromosomes)
             and (self.region is None or self.region.start <= position <= self.region.end)
         )
@@ -92,6 +94,9 @@ class Selection:
                 f"{self.origin} has no chromosome {listed(sorted(absent))}. "
                 f"Choose from {listed(self._chromosomes_seen, most=30)}."
             )
+        unmet = [name for name, met in self._ignored.items() if not met and name not in contents.ignored]
+        if unmet and not self.chromosomes:  # with an index, other chromosomes are never seen
+            raise InputError(f"{self.origin} has no feature {listed(unmet)} for --ignore. Check the spelling.")
         if (self.region or self._variants is not None) and not set(data.features.tolist()) - {source.carriers_of}:
             raise InputError(f"No variant of {self.origin} is in {source.region or source.variants}. Widen the choice.")
         notes = _absent(self._variants, data.features, "variant") + _absent(self._samples, data.samples, "sample")

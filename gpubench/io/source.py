@@ -82,6 +82,7 @@ class Source(BaseModel):
             "labels names a file: name its column of labels with label (--label)": self.labels and not roles,
             "label, group and split_by need a column each": len(set(roles)) < len(roles),
             "id and label name the same column": self.id and self.id == self.label,
+            "carriers_of is removed from the features anyway: leave it out of ignore": self.carriers_of in self.ignore,
             "positive is also listed in unlabelled": self.positive in self.unlabelled,
             "region already names a chromosome: leave out chromosome": self.region and self.chromosome,
             "dosages are continuous: leave out kind": self.dosages and self.kind == "genotypes",

@@ -12,7 +12,7 @@ def listed(names: Iterable[object], most: int = 5) -> str:
     """The first few names, quoted so that stray characters show."""
     names = list(names)
     shown = ", ".join(repr(str(name)[:60]) for name in names[:most])
-    return shown + (f" and {len(names) - most:,} more" if len(names) > most else "")
+    return (shown or "none") + (f" and {len(names) - most:,} more" if len(names) > most else "")
 
 
 def choices(wanted: str, names: Iterable[str]) -> str:

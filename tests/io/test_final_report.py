@@ -2,6 +2,7 @@ import pytest
 
 from gpubench.errors import InputError
 from gpubench.io import Source, read
+from gpubench.io.formats import long_report
 from tests.io.writers import random_herd, write_long_report
 
 
@@ -23,7 +24,8 @@ def test_public_reports(public_data, name, samples, calls):
     assert (dataset.samples.tolist(), dataset.values.tolist()) == (samples, calls)
 
 
-def test_lines_may_come_in_any_order_and_with_no_header(tmp_path):
+def test_lines_may_come_in_any_order_and_with_no_header(tmp_path, monkeypatch):
+    monkeypatch.setattr(long_report, "BLOCK_BYTES", 100)
     path = write_long_report(tmp_path, herd := random_herd(samples=5, variants=6))
     lines = path.read_text().splitlines(keepends=True)
     path.write_text("".join([lines[4], *sorted(lines[5:])]))
@@ -34,8 +36,8 @@ def test_lines_may_come_in_any_order_and_with_no_header(tmp_path):
     ("edit", "message"),
     [
         (lambda lines: lines[:-3], "lacks lines for some SNPs of 'cow23'"),
-        (lambda lines: [*lines, "snp0\tcow0\tA"], "line 294 has 3 cells"),
-        (lambda lines: [*lines, "snp0\tcow0\tA\tA\t1", "snp0\tcow0\tB\tB\t1"], "different call .* 'cow0' at 'snp0'"),
+        (lambda lines: [*lines, "snp0\tcow0\tA"], "herd.txt .* truncated.*Expected 5 columns, got 3"),
+        (lambda lines: [*lines, "snp0\tcow0\tA\tA\t1", "snp0\tcow0\tB\tB\t1"], "different calls .* 'cow0' at 'snp0'"),
         (lambda lines: lines[:3], r"no \[Data\] section"),
     ],
 )

@@ -35,6 +35,8 @@ def read_with(tmp_path, frame, name, values, position=0, **settings):
         ("CLASS", TAGS % 2),
         ("Phenotype", TAGS % 2 + 1),
         ("fold", TAGS % 5),
+        ("born", ["2020-01-31"] * ROWS),
+        ("remarks", ["checked", ""] * (ROWS // 2)),
     ],
 )
 def test_it_is_no_feature(tmp_path, frame, position, name, values):

@@ -74,3 +74,9 @@ def test_a_list_that_matches_no_sample_is_refused(tmp_path, herd):
     (tmp_path / "keep.txt").write_text("bull1\n")
     with pytest.raises(InputError, match=r"No id in .*keep\.txt"):
         read(Source(data=write_bed(tmp_path, herd), samples=tmp_path / "keep.txt"))
+
+
+@pytest.mark.parametrize("form", ["bed", "vcf", "csv", "npz", "samples in columns"])
+def test_a_misspelt_name_to_ignore_is_refused(tmp_path, herd, form):
+    with pytest.raises(InputError, match="'snp_1' for --ignore"):
+        read(Source(data=WRITERS[form](tmp_path, herd), ignore="snp2,snp_1"))

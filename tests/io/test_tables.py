@@ -24,6 +24,8 @@ SAME_TABLE = {
     "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
     "quoted decimal commas": 'id,mass,length,y\nZoë,"1,5",-9,1\n007,"2,25",,0\nc,"0,001",4,0\n',
     "titles": "Herd 4, spring\n\nExported today,,,\n" + CLEAN,
+    "comments": "# made by a tool, v1\n# a, b, c, d, e\n" + CLEAN,
+    "header as a comment": "# herd 4\n# " + CLEAN.replace(",,", ",NA,").replace(",", " "),
     "sep line": "sep=;\n" + CLEAN.replace(",", ";"),
     "empty rows": CLEAN.replace("\n", "\n\n,,,\n  \n"),
     "empty columns": CLEAN.replace("\n", ",,\n"),
@@ -117,12 +119,15 @@ def test_the_coding_from_minus_one_to_one_keeps_its_values(read_text):
         (CLEAN.replace("length", "mass"), "repeats the column name 'mass'"),
         (CLEAN.replace("007", "c"), "repeats the sample id 'c'"),
         (CLEAN.replace("007", ""), "row 3, column 'id' holds ''"),
-        ("id,a,coat,y\nx,0.5,red,0\nz,1.5,red,1\n", "column 'coat' holds 'red'.*--ignore"),
-        ("id,a,note,y\nx,0.5,one,0\nz,1.5,two,1\n", "column 'note' holds 'one'"),
+        ("id,a,coat,horns,y\nx,0.5,red,no,0\nz,1.5,red,yes,1\n", "column 'coat' holds 'red'.*--ignore.*'horns'"),
+        (CLEAN.replace("Zoë", "Z\0"), "NUL bytes"),
         ("id,s1,s2,age,y\nx,0,2,7,0\nz,1,2,4,1\n", "column 'age' holds '7', which is not a genotype.*continuous"),
         ("id,s1,s2,y\nx,AA,AC,0\nz,AG,GT,1\n", "'s2' has more than two alleles"),
         ("id,s1,s2,s3,sick,y\nx,AA,AC,CC,0,0\nz,AG,AA,CC,1,1\n", "column 'sick' holds '1', which is not a pair"),
         ("id,albino,s1,s2,y\nx,0,0,2,0\nz,1,1,2,1\n", "'albino' may be a phenotype"),
+        ("id,gc,mass,y\nx,45%,0.5,0\nz,50%,1.5,1\n", "column 'gc' holds '45%'"),
+        ("id,s1,s2,y\nx,11,12,0\nz,22,00,1\n", "'11', like a pair of numbered alleles"),
+        (f"id,calls,y\nx,{'012' * 9},0\nz,{'512' * 9},1\n", "column 'calls' holds '012012"),
         ("id,mass,y\n", "a header and no rows"),
         ("id,y\nx,0\nz,1\n", "no features"),
         ("\n\n", "is empty"),
@@ -161,6 +166,22 @@ def test_samples_in_columns_with_columns_about_variants(read_text):
     assert (turned.values.tolist(), turned.labels.tolist()) == ([[0.5], [1.5]], [False, True])
 
 
+def test_only_features_can_be_doubtful_numbers(read_text):
+    dataset = read_text("id;x\n1.001;0,5\n1.002;1,250\n")
+    assert (dataset.samples.tolist(), dataset.values.tolist()) == (["1.001", "1.002"], [[0.5], [1.25]])
+
+
+def test_a_first_row_of_values_and_a_label_is_no_header(read_text):
+    dataset = read_text("0.5,0.25,case\n1.5,2.5,control\n", label="column3")
+    assert (dataset.values.tolist(), dataset.labels.tolist()) == ([[0.5, 0.25], [1.5, 2.5]], [True, False])
+
+
+def test_hapmap(read_text):
+    header = "rs# alleles chrom pos strand assembly# center protLSID assayLSID panelLSID QCcode a b\n"
+    dataset = read_text(header + "m1 A/G 1 10 + NA NA NA NA NA NA AG GG\nm2 C/T 1 20 + NA NA NA NA NA NA NN CT\n")
+    assert (dataset.samples.tolist(), dataset.values.tolist()) == (["a", "b"], [[1, -1], [2, 1]])
+
+
 def test_public_arff_files(public_data):
     ionosphere = read_labelled(Source(data=public_data / "formats/arff/ionosphere.arff", label="class", positive="g"))
     assert (ionosphere.values.shape, ionosphere.labels.sum(), ionosphere.values[0, 2]) == ((351, 34), 225, 0.99539)
@@ -172,9 +193,11 @@ def test_public_arff_files(public_data):
 
 
 def test_arff_gaps_class_and_stray_word(read_text):
-    text = "@relation r\n@attribute a real\n@attribute 'b c' {n, y}\n@attribute sick {0,1}\n@data\nundef,y,0\n1.5,?,1\n"
+    text = (
+        "@relation r\n@attribute a real\n@attribute 'b c' {n, y}\n@attribute k {0,1}\n@data\nundef,y,0\n1.5,?,1\n7,n,0"
+    )
     dataset = read_text(text, "x.arff")
     assert dataset.features.tolist() == ["a", "b c"]
-    np.testing.assert_array_equal(dataset.values, [[np.nan, 1], [1.5, np.nan]])
+    np.testing.assert_array_equal(dataset.values, [[np.nan, 1], [1.5, np.nan], [7, 0]])
     with pytest.raises(InputError, match="row 7, column 'a' holds 'oops'"):
         read_text(text.replace("1.5", "oops"), "x.arff")

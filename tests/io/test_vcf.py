@@ -49,7 +49,12 @@ def test_public_vcf_agrees_with_its_text(public_data):
 
 @pytest.mark.parametrize(
     ("cells", "message"),
-    [(["0/0/1", "0/0/0"], "'rs1' has more than two alleles"), (["0/2", "0/0"], "not in ALT"), (["0/0"], "truncated")],
+    [
+        (["0/0/1", "0/0/0"], "'rs1' has more than two alleles"),
+        (["0/2", "0/0"], "not in ALT"),
+        (["0/0"], "truncated"),
+        (["0/0"] * 3, "12 columns, but its header names 11"),
+    ],
 )
 def test_odd_records_are_refused(tmp_path, cells, message):
     with pytest.raises(InputError, match=message):
@@ -73,9 +78,17 @@ def test_bgzip_cut_between_blocks_is_refused(tmp_path):
         read(Source(data=path))
 
 
-def test_windows_line_ends(tmp_path):
+@pytest.mark.parametrize("line", ["19", "19\t5\trs1", "19\t5\trs1\tA\tG\t.\t.\t."])
+def test_a_line_cut_before_its_calls_is_refused(tmp_path, line):
+    path = write_vcf(tmp_path, random_herd())
+    path.write_text(path.read_text() + line)
+    with pytest.raises(InputError, match="truncated"):
+        read(Source(data=path))
+
+
+def test_windows_line_ends_and_a_blank_line(tmp_path):
     path = write_vcf(tmp_path, herd := random_herd())
-    path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n"))
+    path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n") + b"\r\n")
     dataset = read(Source(data=path))
     assert dataset.samples.tolist() == herd.samples
     np.testing.assert_array_equal(dataset.values, herd.calls)

@@ -2,8 +2,10 @@
 
 import csv
 import gzip
+import io
 import shutil
 import subprocess
+import zipfile
 from dataclasses import dataclass
 
 import numpy as np
@@ -175,6 +177,34 @@ GENOTYPE_WRITERS = {
         folder / "herd.csv", zip(*table_rows(herd, corner="SNP"), strict=True)
     ),
 } | {name: lambda folder, herd, write=write: write(folder, table_rows(herd)) for name, write in TABLE_WRITERS.items()}
+
+
+def grow(path, size):
+    """A sparse file: it takes no room on disk."""
+    with path.open("ab") as file:
+        file.truncate(size)
+    return path
+
+
+def write_sparse_bed(folder, side):
+    (folder / "huge.fam").write_text("".join(f"0 {i} 0 0 0 -9\n" for i in range(side)))
+    (folder / "huge.bim").write_text("".join(f"1 rs{i} 0 {i} A G\n" for i in range(side)))
+    (folder / "huge.bed").write_bytes(b"\x6c\x1b\x01")
+    return grow(folder / "huge.bed", 3 + side * side // 4)
+
+
+def oversized_files(folder):
+    header = io.BytesIO()
+    np.lib.format.write_array_header_1_0(header, {"descr": "|i1", "fortran_order": False, "shape": (50_000, 50_000)})
+    (folder / "huge.npy").write_bytes(header.getvalue())
+    with zipfile.ZipFile(folder / "huge.npz", "w") as archive:
+        archive.writestr("X.npy", header.getvalue())
+    return [
+        write_sparse_bed(folder, 90_000),
+        grow(write_rows(folder / "huge.csv", [["id", "x"], *[["a", 1]] * 100]), 9 * 2**30),
+        grow(folder / "huge.npy", header.tell() + 50_000**2),
+        folder / "huge.npz",
+    ]
 
 
 def run_tool(folder, program, *arguments):

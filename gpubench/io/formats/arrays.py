@@ -4,6 +4,7 @@ import math
 import zipfile
 from dataclasses import replace
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 import pandas as pd
@@ -21,8 +22,9 @@ FEATURE_NAMES = ("features", "featurenames", "variants", "snps", "markers", "col
 
 
 def read_npy(path: Path, source: Source) -> Contents:
-    with blaming(path, "a NumPy array"):
-        array = np.load(path, mmap_mode="r", allow_pickle=False)
+    with blaming(path, "a NumPy array"), path.open("rb") as file:
+        _check_header(path, file, MAX_CELLS)
+        array = np.load(path, allow_pickle=False)
     return read_array(path, array, source)
 
 
@@ -34,7 +36,7 @@ def read_npz(path: Path, source: Source) -> Contents:
             arrays = dict(archive)
     matrices = [name for name, array in arrays.items() if array.ndim == 2]
     if source.sheet not in matrices and (source.sheet is not None or len(matrices) != 1):
-        raise InputError(f"{path} must hold one matrix, or --sheet must name one. It has {listed(matrices) or 'none'}.")
+        raise InputError(f"{path} must hold one matrix, or --sheet must name one. It has {listed(matrices)}.")
     vectors = {name: array for name, array in arrays.items() if array.ndim == 1}
 
     def vector(usual: tuple[str, ...]) -> np.ndarray | None:
@@ -49,12 +51,15 @@ def read_npz(path: Path, source: Source) -> Contents:
 
 
 def check_archive(path: Path, most: int) -> None:
-    """Refuse an array of more than `most` values from its header, before it is unpacked."""
     with zipfile.ZipFile(path) as archive:
         for name in archive.namelist():
             with archive.open(name) as member:
-                major, _ = np.lib.format.read_magic(member)
-                read_header = np.lib.format.read_array_header_1_0 if major == 1 else np.lib.format.read_array_header_2_0
-                shape = read_header(member)[0]
-            if math.prod(shape) > most:
-                check_size(path, shape[0], math.prod(shape[1:]), most)
+                _check_header(path, member, most)
+
+
+def _check_header(path: Path, file: IO[bytes], most: int) -> None:
+    """Refuse an array of more than `most` values before it is read."""
+    major, _ = np.lib.format.read_magic(file)
+    shape = (np.lib.format.read_array_header_1_0 if major == 1 else np.lib.format.read_array_header_2_0)(file)[0]
+    if math.prod(shape) > most:
+        check_size(path, shape[0], math.prod(shape[1:]), most)

@@ -46,7 +46,7 @@ def separator_of(lines: Sequence[str]) -> str:
 
 def split_rows(path: Path, lines: Iterable[str], separator: str, first_line: int = 1) -> Iterator[Row]:
     if separator == " ":
-        lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
+        lines = (re.sub("^# +", "##", line.replace("\t", " ").strip()) + "\n" for line in lines)  # "#" is no cell
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     number = first_line
     try:

@@ -21,6 +21,7 @@ from gpubench.io.tables.table import Table
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 PARQUET = (".parquet", ".pq")
 VCF = (".vcf", ".bcf")
+FASTA = (".fa", ".fasta", ".fna")
 MAIN_FILE = {".bim": ".bed", ".fam": ".bed", ".map": ".ped", ".pvar": ".pgen", ".psam": ".pgen"}
 
 
@@ -35,7 +36,7 @@ def main_file(path: Path) -> Path:
 def read_file(path: Path, selection: Selection, on_gpu: bool = False) -> Contents:
     require_file(path)
     source, suffix = selection.source, suffix_of(path)
-    _refuse_idle_settings(path, source)
+    _refuse_misfits(path, source)
     if suffix == ".bed":
         from gpubench.io.formats.bed import read_bed
 
@@ -81,7 +82,9 @@ def has_sheets(path: Path | None) -> bool:
     return path is not None and suffix_of(path) in (*WORKBOOKS, ".npz")
 
 
-def _refuse_idle_settings(path: Path, source: Source) -> None:
+def _refuse_misfits(path: Path, source: Source) -> None:
+    if suffix_of(path) in FASTA:
+        raise InputError(f"{path} holds sequences. Make a table of their features first, with gpubench features.")
     if source.dosages and suffix_of(path) not in (*VCF, ".pgen"):
         raise InputError(f"{path} is no VCF, BCF or .pgen file, so it has no dosages beside calls. Drop --dosages.")
     if source.sheet is not None and not (has_sheets(path) or has_sheets(source.labels)):

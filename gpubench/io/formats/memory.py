@@ -54,7 +54,7 @@ def table_from_frame(origin: object, frame: pd.DataFrame) -> Table:
     if not frame.size:
         raise InputError(f"{origin} has {len(frame)} rows and {frame.shape[1]} columns. Pass a table with data.")
     encoder = Encoder()
-    by_type = pd.Series(range(frame.shape[1])).groupby([str(dtype) for dtype in frame.dtypes]).indices
+    by_type = frame.dtypes.groupby(pd.factorize(frame.dtypes)[0]).indices
     parts = [_encode(encoder, _cells_of(frame.iloc[:, columns])) for columns in by_type.values()]
     names = [tidy(name) for name in frame.columns]
     codes = np.hstack(parts)[:, np.argsort(np.concatenate(list(by_type.values())))]

@@ -6,13 +6,13 @@ import pyarrow.parquet as pq
 
 from gpubench.io.files import blaming
 from gpubench.io.formats.memory import table_from_frame
-from gpubench.io.limits import check_cells
+from gpubench.io.limits import check_table
 from gpubench.io.tables.table import Table
 
 
 def read_parquet(path: Path, on_gpu: bool = False) -> Table:
     with blaming(path, "Parquet"), pq.ParquetFile(path) as file:
-        check_cells(path, file.metadata.num_rows * file.metadata.num_columns)
+        check_table(path, file.metadata.num_rows, file.metadata.num_columns)
         if on_gpu:
             import cudf
 

@@ -1,6 +1,5 @@
 """VCF and BCF. Alleles other than the reference are counted, and a haploid call counts twice, as in PLINK."""
 
-import re
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from pathlib import Path
@@ -17,6 +16,7 @@ from gpubench.errors import InputError
 from gpubench.io.alleles import UNKNOWN, note_on_many_alleles
 from gpubench.io.contents import Contents
 from gpubench.io.files import blaming
+from gpubench.io.formats.vcf_checks import check_vcf
 from gpubench.io.limits import MAX_CELLS, MAX_GENOTYPES, check_size
 from gpubench.io.loci import chromosome_key
 from gpubench.io.names import VariantNamer, tidy
@@ -24,32 +24,18 @@ from gpubench.io.selection import Selection
 from gpubench.io.wording import counted
 
 MISSING, ABSENT = -1, -2  # an allele written as a dot; the second allele of a haploid call
-BGZF_MARK = b"BC\x02\x00"
-BGZF_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
 
 
 def read_vcf(path: Path, selection: Selection) -> Contents:
     set_htslib_log_level(0)  # it warns of harmless things, such as a missing contig line; faults still raise
     has_index = any(path.with_name(path.name + suffix).is_file() for suffix in (".tbi", ".csi"))
     with blaming(path, "VCF or BCF"):
-        _check_complete(path)
+        check_vcf(path)
         if has_index and selection.chromosomes and selection.map is None:
             contents = _read(path, selection, use_index=True)
             if selection.source.carriers_of in (None, *contents.data.features):
                 return contents
         return _read(path, selection, use_index=False)
-
-
-def _check_complete(path: Path) -> None:
-    """Two cuts that htslib reads with no error: between bgzip's blocks, and in the very last call."""
-    with path.open("rb") as file:
-        start = file.read(16)
-        file.seek(max(0, path.stat().st_size - len(BGZF_END)))
-        end = file.read()
-    if start[12:] == BGZF_MARK and end != BGZF_END:
-        raise InputError(f"{path} is truncated: it lacks bgzip's end marker. Copy it again.")
-    if start.startswith(b"##") and re.search(rb"[/|].\t\d?\Z", end):
-        raise InputError(f"{path} looks truncated: it ends in half a call, with no line end. Copy it again.")
 
 
 def _read(path: Path, selection: Selection, use_index: bool) -> Contents:
@@ -60,11 +46,20 @@ def _read(path: Path, selection: Selection, use_index: bool) -> Contents:
         if len(rows) < len(vcf.samples):
             vcf.set_samples([vcf.samples[row] for row in rows])
         matrix, namer = Matrix(path, [tidy(name) for name in vcf.samples], selection.source.dosages), VariantNamer()
-        for record in _by_index(vcf, selection) if use_index else vcf:
+        for record in _whole(path, _by_index(vcf, selection) if use_index else vcf):
             name = namer(record.ID, record.CHROM, record.POS)
             if selection.wants(name, record.CHROM, record.POS):
                 matrix.add(name, record)
     return matrix.contents()
+
+
+def _whole(path: Path, records: Iterable[Any]) -> Iterator[Any]:
+    """htslib makes a record of a blank line too, and asking for its id or alleles would crash the process."""
+    for record in records:
+        if record.FORMAT:
+            yield record
+        elif record.CHROM and not record.CHROM.startswith("#"):
+            raise InputError(f"{path} is truncated or has no calls at {record.CHROM}:{record.POS}. Export it again.")
 
 
 def _by_index(vcf: Any, selection: Selection) -> Iterator[Any]:

@@ -19,6 +19,7 @@ NO_CALL = r"(?i)^(-|00|NC|[-.N0] ?[-.N0]|[-.N][/|:][-.N]|[ACGTBID1][ /|:]?[-.N]|
 NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 COMMA_NUMBER = r"^[-+]?\d*,\d+([eE][-+]?\d+)?$"
 THOUSANDS = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
+RUN_OF_CALLS = r"^[01259]{20,}$"  # BLUPF90 puts a sample's calls in one cell
 PAIR = r"(?i)^[ACGTBID][ /|:]?[ACGTBID]$"
 VCF_CALLS = {f"{a}{bar}{b}": a + b for a in (0, 1) for b in (0, 1) for bar in "/|"}
 
@@ -58,9 +59,11 @@ class Cells:
         return self.table.cell(int(np.argmax(self.sorts[self.table.codes[:, column]] & sorts > 0)), column)
 
     def continuous(self, columns: NDArray[np.intp]) -> NDArray[np.float64]:
+        self._refuse_doubtful(columns)
         return self.numbers[self.table.codes[:, columns]]
 
     def calls(self, columns: NDArray[np.intp]) -> NDArray[np.int8]:
+        self._refuse_doubtful(columns)
         return np.where(self.sorts & CALL, self.numbers, GAP).astype(np.int8)[self.table.codes[:, columns]]
 
     def allele_counts(self, columns: NDArray[np.intp]) -> tuple[NDArray[np.int8], NDArray[np.str_]]:
@@ -73,6 +76,14 @@ class Cells:
             pairs[index] = word[0], word[-1]
         return count_alleles(table.origin, table.codes, pairs, table.names)
 
+    def _refuse_doubtful(self, columns: NDArray[np.intp]) -> None:
+        doubtful = _doubtful(self.table, self.numbers)
+        for row, column in np.argwhere(doubtful[self.table.codes[:, columns]])[:1] if doubtful.any() else ():
+            raise InputError(
+                f"{self.table.cell(row, columns[column])}, which may be a fraction or thousands. "
+                "Save the table with one decimal mark and no thousands separator."
+            )
+
 
 def _matches(words: pa.Array, pattern: str) -> NDArray[np.bool_]:
     return pc.match_substring_regex(words, pattern).to_numpy(zero_copy_only=False)
@@ -81,31 +92,24 @@ def _matches(words: pa.Array, pattern: str) -> NDArray[np.bool_]:
 def _parse_numbers(table: Table) -> NDArray[np.float64]:
     """NaN for a word that is no finite number."""
     numbers = np.full(len(table.words), np.nan)
-    is_number = _matches(table.words, NUMBER)
+    is_number = _matches(table.words, NUMBER) & ~_matches(table.words, RUN_OF_CALLS)
     numbers[is_number] = table.words.filter(is_number).cast(pa.float64()).to_numpy()
     others = np.flatnonzero(~is_number)
     with_comma = others[_matches(table.words.take(others), COMMA_NUMBER)]
-    if len(with_comma):
-        _require_decimal_commas(table, with_comma, is_number)
-        numbers[with_comma] = pc.replace_substring(table.words.take(with_comma), ",", ".").cast(pa.float64()).to_numpy()
+    numbers[with_comma] = pc.replace_substring(table.words.take(with_comma), ",", ".").cast(pa.float64()).to_numpy()
     vcf_call = pc.index_in(table.words, pa.array(VCF_CALLS, pa.large_string())).fill_null(-1).to_numpy()
     numbers[vcf_call >= 0] = np.array(list(VCF_CALLS.values()))[vcf_call[vcf_call >= 0]]
     return np.where(np.isinf(numbers), np.nan, numbers)
 
 
-def _require_decimal_commas(table: Table, with_comma: NDArray[np.intp], is_number: NDArray[np.bool_]) -> None:
-    """Refuse 1,234 or 1.234 where either mark may stand between thousands."""
-    doubtful = np.zeros(len(table.words), bool)
-    could_be_thousands = _matches(table.words.take(with_comma), THOUSANDS)
-    if could_be_thousands.all() and not table.decimal_comma:
-        doubtful[with_comma] = True
-    else:
-        doubtful = is_number & _matches(table.words, THOUSANDS)
-    for row, column in np.argwhere(doubtful[table.codes])[:1]:
-        raise InputError(
-            f"{table.cell(row, column)}, which may be a fraction or thousands. "
-            "Save the table with one decimal mark and no thousands separator."
-        )
+def _doubtful(table: Table, numbers: NDArray[np.float64]) -> NDArray[np.bool_]:
+    """The words such as 1,234 or 1.234 whose mark may stand between thousands. Only decimal commas cast doubt."""
+    has_comma = ~np.isnan(numbers) & pc.match_substring(table.words, ",").to_numpy(zero_copy_only=False)
+    if not has_comma.any():
+        return has_comma
+    could_be_thousands = _matches(table.words, THOUSANDS)
+    comma_is_decimal = table.decimal_comma or not could_be_thousands[has_comma].all()
+    return could_be_thousands & (has_comma != comma_is_decimal)
 
 
 def _sort_words(words: pa.Array, numbers: NDArray[np.float64], gaps: Sequence[str]) -> NDArray[Any]:

@@ -13,6 +13,7 @@ from gpubench.io.wording import listed
 
 AMONG_CALLS = CALL | Holds.MINUS_ONE | Holds.MINUS_NINE | Holds.NO_CALL
 OTHER_GAP_CODES = (5, 9, 99, 999, -99, -999)
+NUMBERED_PAIRS = [10 * first + second for first in range(1, 5) for second in range(1, 5)]
 
 
 def are_pairs(cells: Cells, columns: NDArray[np.intp]) -> bool:
@@ -38,7 +39,7 @@ def read_features(
         _require_no_ones(cells, columns)
         return cells.allele_counts(columns)
     if source.kind is None:
-        _refuse_other_gap_code(cells, columns)
+        _refuse_other_codings(cells, columns)
     if source.kind == "genotypes" or (source.kind is None and are_calls(cells, columns)):
         _require_only(cells, columns, AMONG_CALLS | Holds.NUMBER, "a genotype")
         _require_only(
@@ -73,19 +74,24 @@ def _require_no_ones(cells: Cells, columns: NDArray[np.intp]) -> None:
             )
 
 
-def _refuse_other_gap_code(cells: Cells, columns: NDArray[np.intp]) -> None:
-    """Calls with one more number among them, such as BLUPF90's 5, are not continuous."""
+def _refuse_other_codings(cells: Cells, columns: NDArray[np.intp]) -> None:
+    """Numbered alleles are not continuous, nor are calls with one more number among them, such as BLUPF90's 5."""
     holds = cells.holds[columns]
     suspects = columns[holds & Holds.NUMBER > 0]
-    if not len(suspects) or not (holds & Holds.TWO).any():
+    if not len(suspects):
         return
     used = np.zeros(len(cells.numbers), bool)
     used[cells.table.codes[:, suspects]] = True
-    numbers = cells.numbers[used & (cells.sorts == Holds.NUMBER)]
-    if numbers[0] in OTHER_GAP_CODES and (numbers == numbers[0]).all():
+    numbers, cell = cells.numbers[used & (cells.sorts == Holds.NUMBER)], cells.first(Holds.NUMBER, suspects[0])
+    if (holds & Holds.TWO).any() and numbers[0] in OTHER_GAP_CODES and (numbers == numbers[0]).all():
         raise InputError(
-            f"{cells.first(Holds.NUMBER, suspects[0])} among genotypes. If that marks a missing call, add "
-            f"--gap={numbers[0]:g}; if it is a value, add --kind continuous."
+            f"{cell} among genotypes. If that marks a missing call, add --gap={numbers[0]:g}; if it is a value, add "
+            "--kind continuous."
+        )
+    if len(suspects) == len(columns) and np.isin(numbers, NUMBERED_PAIRS).all():
+        raise InputError(
+            f"{cell}, like a pair of numbered alleles. Write such calls in letters or as a .ped file; if they are "
+            "values, add --kind continuous."
         )
 
 

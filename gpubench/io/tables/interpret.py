@@ -19,11 +19,11 @@ from gpubench.io.wording import listed
 
 def interpret(table: Table, source: Source) -> Contents:
     if source.samples_in == "rows" or (source.samples_in is None and variant_column(table) is None):
-        return _interpret_rows(table, source)
+        return replace(_interpret_rows(table, source), ignored=source.ignore)
     turned = turn(table, source.ignore)
     ignored = tuple(name for name in source.ignore if names.find(name, table.names) is None)
     contents = _interpret_rows(turned.table, source.model_copy(update={"id": "sample", "ignore": ignored}))
-    return replace(contents, loci=turned.loci).with_alleles(turned.alleles)
+    return replace(contents, loci=turned.loci, ignored=source.ignore).with_alleles(turned.alleles)
 
 
 def _interpret_rows(table: Table, source: Source) -> Contents:

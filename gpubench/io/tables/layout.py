@@ -17,13 +17,14 @@ Row = tuple[int, list[str]]  # its number in the file, and its cells
 
 HEAD_ROWS = 30
 VALUE = re.compile(r"[-+]?\d*[.,]?\d+([eE][-+]?\d+)?|[ACGTB][ /]?[ACGTB]|NA|--|\.|")
+COMMENT = re.compile(r"##|#\s+")
 TOTALS = ("total", "totals", "grandtotal", "sum", "mean", "average")
 
 
 def table_from_rows(origin: object, rows: Iterable[Row], expected: Sequence[str] = ()) -> Table:
     """`expected` are column names that the user gave: a row that holds one is the header."""
     rows = (row for row in rows if any(map(str.strip, row[1])))
-    head = list(islice(rows, HEAD_ROWS))
+    head = list(islice(rows := _without_comments(rows), HEAD_ROWS))
     if not head:
         raise InputError(f"{origin} is empty. Export it again.")
     start = _header_position([cells for _, cells in head], expected)
@@ -41,6 +42,19 @@ def table_from_rows(origin: object, rows: Iterable[Row], expected: Sequence[str]
     return _without_totals(_without_blank_columns(Table(str(origin), names, codes, words, places, notes=tuple(notes))))
 
 
+def _without_comments(rows: Iterator[Row]) -> Iterator[Row]:
+    """Leading lines such as `# made by` go. The last is the header if values follow, as NumPy's savetxt has it."""
+    header: Row = (0, [])
+    for number, cells in rows:
+        if not (comment := COMMENT.match(cells[0])):
+            if len(header[1]) == len(cells) and _is_data([cell.strip() for cell in cells]):
+                yield header
+            yield number, cells
+            break
+        header = number, [cells[0][comment.end() :], *cells[1:]]
+    yield from rows
+
+
 def _header_position(head: list[list[str]], expected: Sequence[str]) -> int:
     """Title rows fill at most half of the columns. Over a narrow table they may fill more, so names count too."""
     filled = [sum(map(bool, map(str.strip, cells))) for cells in head]
@@ -56,8 +70,9 @@ def _is_data(cells: list[str]) -> bool:
     """Whether a first row holds values. Numbers can be names too, after an id's header or in rising order."""
     if plain(cells[0]) in (*SAMPLE_IDS, *VARIANT_IDS) and not re.fullmatch(r"\.|--", cells[0]):
         return False
-    values = [cell for cell in cells[1:] or cells if cell and VALUE.fullmatch(cell)]
-    if 2 * len(values) <= sum(map(bool, cells[1:] or cells)):
+    after_id = [cell for cell in (cells if VALUE.fullmatch(cells[0]) else cells[1:]) if cell]
+    values = [cell for cell in after_id if VALUE.fullmatch(cell)]
+    if 2 * len(values) <= len(after_id):
         return False
     numbers = [float(value.replace(",", ".")) for value in values if value[-1].isdigit()]
     counts_up = cells in ([str(i + first) for i in range(len(cells))] for first in (0, 1))

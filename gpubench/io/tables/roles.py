@@ -1,5 +1,7 @@
 """Which column of a table holds the ids, and which others are not features."""
 
+import re
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -10,6 +12,7 @@ from gpubench.io.tables.cells import Cells, Holds
 from gpubench.io.tables.features import are_calls, are_pairs
 
 FEWEST_ROWS_TO_JUDGE = 4  # 0, 1, 2 are genotypes
+WORD_OR_DATE = re.compile(r"[^\W\d]|\D*$|\d+([-/.])\d+\1\d+")
 
 
 def id_column(cells: Cells, source: Source, taken: set[int]) -> int | None:
@@ -56,17 +59,25 @@ def _row_numbers(cells: Cells) -> list[int]:
 
 
 def not_features(cells: Cells, source: Source, taken: set[int]) -> list[int]:
-    """Further ids, row numbers, outcomes and pedigrees. Among genotypes, also covariates such as sex."""
+    """Further ids, row numbers, outcomes, pedigrees and remarks. Among genotypes, also covariates such as sex."""
     table = cells.table
     aside = {*names.find_usual((*names.OUTCOMES, *names.BOOKKEEPING), table.names), *_named_as_ids(cells)}
-    aside |= {i for i, name in enumerate(table.names) if names.NAMED_AS_ID.search(name)}
-    aside |= set(_row_numbers(cells))
+    aside |= {*_row_numbers(cells), *(i for i, name in enumerate(table.names) if names.NAMED_AS_ID.search(name))}
+    aside |= _remarks(cells, remaining(cells, taken | aside))
     covariates = set(names.find_usual(names.COVARIATES, table.names))
     rest = remaining(cells, taken | aside | covariates)
     holds_genotypes = len(rest) > 0 and (are_pairs(cells, rest) or are_calls(cells, rest))
     if source.kind == "genotypes" or (source.kind is None and holds_genotypes):
         aside |= covariates
     return sorted(aside - taken)
+
+
+def _remarks(cells: Cells, columns: NDArray[np.intp]) -> set[int]:
+    """Columns of words, and not of numbers with units. Where most are such, they are features in an unknown code."""
+    texts = columns[np.isin(cells.holds[columns], (Holds.TEXT, Holds.TEXT | Holds.NO_CALL))].tolist()
+    if 2 * len(texts) > len(columns):
+        return set()
+    return {i for i in texts if all(WORD_OR_DATE.match(word) for word in cells.table.column(i))}
 
 
 def remaining(cells: Cells, taken: set[int]) -> NDArray[np.intp]:

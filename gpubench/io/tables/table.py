@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from gpubench.errors import InputError
-from gpubench.io.limits import check_cells
+from gpubench.io.limits import check_table
 from gpubench.io.names import find, tidy
 from gpubench.io.wording import choices
 
@@ -79,9 +79,9 @@ def encode_rows(origin: object, rows: Iterable[Sequence[str]], width: int) -> tu
     """The codes and words of rows that all have `width` cells."""
     if not width:
         return np.empty((sum(1 for _ in rows), 0), np.uint8), Encoder().words()
-    encoder, blocks, size = Encoder(), [np.empty((0, width), np.uint8)], 0
+    encoder, blocks, count = Encoder(), [np.empty((0, width), np.uint8)], 0
     for cells in _blocks(rows):
-        check_cells(origin, size := size + len(cells))
+        check_table(origin, count := count + len(cells) // width, width)
         blocks.append(encoder.encode(pa.array(cells, pa.large_string())).reshape(-1, width))
     return np.concatenate(blocks), encoder.words()
 
