@@ -24,6 +24,7 @@ def join_table(table: Table, contents: Contents, source: Source) -> tuple[pd.Dat
     wanted = {i for name in source.sample_columns if (i := names.find(name, table.names)) is not None}
     columns = {table.names[i]: table.column(i) for i in sorted(wanted)}
     ids = _ids_of(table, contents, source, wanted)
+    _refuse_other_numbering(table.origin, ids, contents)
     joined, notes = _join(table.origin, pd.DataFrame(columns, index=ids), samples)
     if contents.numbered:
         notes.append(f"The data has no ids, so those in {table.origin} are taken as its row numbers, from 1.")
@@ -65,6 +66,20 @@ def _id_columns(table: Table, contents: Contents, source: Source, taken: set[int
 
 def _counts_rows(words: list[str]) -> bool:
     return any(words == [str(first + i) for i in range(len(words))] for first in (0, 1))
+
+
+def _refuse_other_numbering(origin: object, ids: list[str], contents: Contents) -> None:
+    """pandas numbers rows from 0 and R from 1. Joined, they would match well and slip every label by a row."""
+    samples = contents.data.samples.tolist()
+    if contents.numbered:
+        slips = not set(ids) <= {*samples, ""}
+    else:
+        slips = _counts_rows(ids) and _counts_rows(samples) and ids[0] != samples[0]
+    if slips:
+        raise InputError(
+            f"The data's samples are only numbered, {samples[0]} to {samples[-1]}, and the ids in {origin} "
+            f"({listed(ids, most=3)}) are not those numbers. Give both files a column with the same ids."
+        )
 
 
 def _join(origin: object, facts: pd.DataFrame, samples: Sequence[str]) -> tuple[pd.DataFrame, list[str]]:

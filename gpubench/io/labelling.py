@@ -18,6 +18,7 @@ from gpubench.io.source import Source
 from gpubench.io.tables.cells import GAP_WORDS
 from gpubench.io.wording import choices, counted, listed
 
+FEWEST_ROWS_TO_JUDGE = 20
 IS_TEST = {"train": False, "training": False, "test": True, "testing": True}
 
 
@@ -57,6 +58,8 @@ def label(origin: object, contents: Contents, source: Source, labels: Any) -> tu
     data = replace(data, labels=classes.is_positive, classes=classes.names)
     if source.carriers_of is not None:
         data = data.take_features(np.char.partition(data.features, "#")[:, 0] != source.carriers_of.partition("#")[0])
+    elif source.kind is None and contents.data.labels is None:
+        _refuse_copy_of_labels(origin, data, classes.is_labelled)
     if source.group is not None:
         data = replace(data, groups=_groups(facts.column(source.group, "--group"), data, classes.is_labelled))
     if source.split_by is not None:
@@ -99,6 +102,20 @@ def _carriers(origin: object, data: Dataset, variant: str) -> Classes:
         raise InputError(f"{variant!r} in {origin} is not genotypes, so it has no carriers. Use --label.")
     alleles = None if column.alleles is None else column.alleles[0].tolist()
     return carriers(f"{variant!r} in {origin}", np.rint(calls), alleles)
+
+
+def _refuse_copy_of_labels(origin: object, data: Dataset, rows: NDArray[np.bool_]) -> None:
+    """A feature that has one value for each class, and a word for a name, is the phenotype under another name."""
+    if data.labels is None or rows.sum() < FEWEST_ROWS_TO_JUDGE:
+        return
+    for column, name in enumerate(data.features.tolist()):
+        if not any(map(str.isdigit, name)):
+            values = [np.unique(data.values[rows & side, column]) for side in (data.labels, ~data.labels)]
+            if len(values[0]) == len(values[1]) == 1 and abs(values[0][0] - values[1][0]) > 0:
+                raise InputError(
+                    f"{origin}: {name!r} is a copy of the labels. Leave it out with --ignore, or add "
+                    f"--kind {'genotypes' if data.is_genotypes else 'continuous'} to keep it as a feature."
+                )
 
 
 def _groups(column: Column, data: Dataset, needed: NDArray[np.bool_]) -> NDArray[np.str_]:

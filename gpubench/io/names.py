@@ -53,9 +53,9 @@ def repeated(names: Iterable[str]) -> list[str]:
     return [name for name, count in Counter(names).items() if count > 1]
 
 
-def require_unique(origin: object, names: Iterable[str], what: str) -> None:
+def require_unique(origin: object, names: Iterable[str], what: str, remedy: str = "") -> None:
     if twice := repeated(names):
-        raise InputError(f"{origin} repeats the {what} {listed(twice)}. Remove the repeats or rename them.")
+        raise InputError(f"{origin} repeats the {what} {listed(twice)}. Remove the repeats or rename them{remedy}.")
 
 
 class VariantNamer:
@@ -70,10 +70,12 @@ class VariantNamer:
         return name if self._seen[name] == 1 else f"{name}#{self._seen[name]}"
 
 
-def unique_sample_ids(origin: object, ids: Sequence[str], families: Iterable[str] | None) -> list[str]:
+def unique_sample_ids(
+    origin: object, ids: Sequence[str], families: Iterable[str] | None, remedy: str = ""
+) -> list[str]:
     """The individual ids. PLINK lets them repeat between families, and then each is `family_individual`."""
     if families is not None and repeated(ids):
         joined = [f"{family}_{name}" for family, name in zip(families, ids, strict=True)]
         ids = ids if repeated(joined) else joined
-    require_unique(origin, ids, "sample id")
+    require_unique(origin, ids, "sample id", remedy)
     return list(ids)

@@ -108,7 +108,7 @@ def _read_list(path: Path) -> dict[str, set[str]]:
     names: dict[str, set[str]] = {}
     lines = [line for line in (tidy(line).strip('"') for line in lines_of(path)) if line]
     for line in lines:
-        fields = line.replace(",", " ").split()
+        fields = line.split()
         for name in (line, *((fields[1], "_".join(fields[:2])) if len(fields) > 1 else ())):
             names.setdefault(name, set()).add(line)
     return names

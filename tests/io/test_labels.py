@@ -159,3 +159,15 @@ def test_a_copy_of_the_labels_in_the_data_is_no_feature(tmp_path):
     (tmp_path / "y.csv").write_text("id,sick\na,0\nb,1\nc,1\n")
     dataset = read_labelled(Source(data=tmp_path / "x.csv", labels=tmp_path / "y.csv", label="sick"))
     assert (dataset.features.tolist(), dataset.labels.tolist()) == (["x"], [False, True, True])
+
+
+@pytest.mark.parametrize("index", [False, True])
+def test_rows_numbered_from_zero_and_from_one_are_not_joined(tmp_path, index):
+    data, labels = pd.DataFrame({"x": np.linspace(0, 1, 6)}), pd.DataFrame({"sick": [0, 1] * 3})
+    source = Source(data=tmp_path / "x.csv", labels=tmp_path / "y.csv", label="sick")
+    data.set_axis(range(1, 7)).to_csv(source.data, index=index)
+    labels.set_axis(range(1, 7)).to_csv(source.labels)
+    assert read_labelled(source).labels.tolist() == [False, True] * 3
+    labels.to_csv(source.labels)
+    with pytest.raises(InputError, match="only numbered, 1 to 6"):
+        read_labelled(source)

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from gpubench.errors import InputError
-from gpubench.io import Source, read
+from gpubench.io import Source, read, read_labelled
 
 ROWS = 20
 generator = np.random.default_rng(0)
@@ -67,3 +67,10 @@ def test_measurements_with_a_name_like_an_ids_stay(tmp_path, name):
 def test_plinks_columns_in_a_csv(read_text):
     dataset = read_text("FID,IID,PAT,MAT,SEX,PHENOTYPE,s1\n0,a,0,0,1,2,0\n0,b,0,0,2,1,2\n")
     assert (dataset.samples.tolist(), dataset.features.tolist()) == (["a", "b"], ["s1"])
+
+
+def test_the_labels_under_another_name_are_refused():
+    frame = MEASURED.assign(albino=TAGS % 2 + 1)
+    with pytest.raises(InputError, match="'albino' is a copy of the labels"):
+        read_labelled(Source(), frame, TAGS % 2)
+    assert "albino" in read_labelled(Source(kind="continuous"), frame, TAGS % 2).features

@@ -69,7 +69,7 @@ def _sample_ids(table: Table, column: int | None, facts: pd.DataFrame) -> list[s
     ids = table.column(column)
     if "" in ids:
         raise InputError(f"{table.cell(ids.index(''), column)}, where an id should be. Fill it in, or use --id.")
-    return names.unique_sample_ids(table.origin, ids, facts.get("FID"))
+    return names.unique_sample_ids(table.origin, ids, facts.get("FID"), ", or name other ids with --id")
 
 
 def _notes_on_roles(table: Table, source: Source, id_column: int | None, aside: list[int]) -> list[str]:
