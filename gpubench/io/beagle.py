@@ -31,8 +31,8 @@ def impute_with_beagle(origin: object, data: Dataset, loci: pd.DataFrame | None,
     if not gaps.any():
         return data
     loci = _placed(origin, data, loci)
-    rows = np.flatnonzero(1 - gaps.mean(axis=1) >= min_call_rate)
-    loci = loci[(~gaps[rows]).sum(axis=0)[loci["column"]] >= max(1, min_call_rate * len(rows))]
+    rows = np.flatnonzero(_well_called(gaps.T, min_call_rate))
+    loci = loci[_well_called(gaps[rows], min_call_rate)[loci["column"]]]
     values = data.values.copy()
     for _, variants in loci.groupby("chromosome"):
         block = np.ix_(rows, variants["column"])
@@ -42,6 +42,11 @@ def impute_with_beagle(origin: object, data: Dataset, loci: pd.DataFrame | None,
     note = f"Beagle filled {counted(int(gaps.sum()) - left, 'gap')}"
     note += f", and left {left:,} where the call rate is too low or the position unknown." if left else "."
     return noting(replace(data, values=values), note)
+
+
+def _well_called(gaps: NDArray[np.bool_], min_call_rate: float) -> NDArray[np.bool_]:
+    """For each column. A rate exactly at the threshold passes, whatever the rounding."""
+    return len(gaps) - gaps.sum(axis=0) >= max(1, min_call_rate * len(gaps) - 1e-9)
 
 
 def _placed(origin: object, data: Dataset, loci: pd.DataFrame | None) -> pd.DataFrame:
