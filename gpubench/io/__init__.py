@@ -1,7 +1,8 @@
 """Every input format, read into one `Dataset`. Names load on first use, so that importing `Source` stays cheap."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from gpubench.lazy import lazy_names
 
 if TYPE_CHECKING:
     from gpubench.io.formats.stored import save
@@ -12,17 +13,12 @@ if TYPE_CHECKING:
 
 __all__ = ["Source", "describe", "load", "read", "read_labelled", "save"]
 
-_HOMES = {
-    "Source": "gpubench.io.source",
-    "describe": "gpubench.io.summary",
-    "load": "gpubench.io.frames",
-    "read": "gpubench.io.reading",
-    "read_labelled": "gpubench.io.reading",
-    "save": "gpubench.io.formats.stored",
-}
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(_HOMES[name]), name)
+__getattr__ = lazy_names(
+    __name__,
+    Source="source",
+    describe="summary",
+    load="frames",
+    read="reading",
+    read_labelled="reading",
+    save="formats.stored",
+)

@@ -47,6 +47,13 @@ def count_alleles(
     return calls, np.array(letters)[ranks]
 
 
+def counts_major_allele(calls: NDArray[Any]) -> NDArray[np.bool_]:
+    """For each variant. In a tie the first homozygote's allele is the major one, whichever allele is counted."""
+    twos, zeros = calls == 2, calls == 0
+    excess = twos.sum(axis=0) - zeros.sum(axis=0)
+    return (excess > 0) | ((excess == 0) & (twos.argmax(axis=0) < zeros.argmax(axis=0)))
+
+
 def note_on_many_alleles(alleles: Sequence[tuple[str, str]]) -> list[str]:
     sites = sum("," in others for others, _ in alleles)
     return [f"At {counted(sites, 'site')} with several ALT alleles, all of them are counted alike."] if sites else []

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from gpubench.dataset import GAP, Dataset
 from gpubench.errors import InputError
+from gpubench.io.alleles import counts_major_allele
 from gpubench.io.contents import noting
 from gpubench.io.formats.vcf import read_vcf
 from gpubench.io.selection import Selection
@@ -67,7 +68,7 @@ def fill_chromosome(calls: NDArray[np.int8], positions: NDArray[np.int64]) -> ND
             "--impute to fill gaps from LD."
         )
     # Beagle is given minor alleles, so that its draws do not depend on which allele the file counted.
-    flip = _counts_major_allele(calls)
+    flip = counts_major_allele(calls)
     with tempfile.TemporaryDirectory() as folder:
         _write_vcf(Path(folder, "in.vcf"), np.where(flip & (calls != GAP), 2 - calls, calls), positions)
         command = [program, "gt=in.vcf", "out=out", *SETTINGS]
@@ -77,12 +78,6 @@ def fill_chromosome(calls: NDArray[np.int8], positions: NDArray[np.int64]) -> ND
             raise InputError(f"Beagle failed: {said[-400:]}. Drop --impute to fill gaps from LD.")
         filled = read_vcf(Path(folder, "out.vcf.gz"), Selection(Source(), "Beagle's output")).data.values
     return np.where(calls == GAP, np.where(flip, 2 - filled, filled), calls)
-
-
-def _counts_major_allele(calls: NDArray[np.int8]) -> NDArray[np.bool_]:
-    """In a tie, the allele of the first homozygote is the major one."""
-    excess = (calls == 2).sum(axis=0) - (calls == 0).sum(axis=0)
-    return (excess > 0) | ((excess == 0) & ((calls == 2).argmax(axis=0) < (calls == 0).argmax(axis=0)))
 
 
 def _write_vcf(path: Path, calls: NDArray[np.int8], positions: NDArray[np.int64]) -> None:

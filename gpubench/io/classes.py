@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpubench.errors import InputError
+from gpubench.io.alleles import UNKNOWN, counts_major_allele
 from gpubench.io.source import Source
 from gpubench.io.tables.cells import GAP_WORDS
 from gpubench.io.wording import listed
@@ -70,15 +71,14 @@ def _positive_class(where: str, names: dict[str, str], asked: str | None) -> str
 
 
 def carriers(where: str, calls: NDArray[np.float64], alleles: Sequence[str] | None) -> Classes:
-    """Carriers of the minor allele, from calls with NaN for a gap. In a tie, that is the first in the alphabet."""
-    called = ~np.isnan(calls)
-    excess = int(calls[called].sum() - called.sum())
-    other_is_minor = excess > 0 or (excess == 0 and alleles is not None and alleles[1] < alleles[0])
+    """Carriers of the minor allele, from calls with NaN for a gap."""
+    called, other_is_minor = ~np.isnan(calls), bool(counts_major_allele(calls))
     is_carrier = calls < 2 if other_is_minor else calls > 0
     if len(set(is_carrier[called].tolist())) < 2:
         raise InputError(
             f"{where} gives only one class: {is_carrier.sum():,} of {called.sum():,} called samples are carriers. "
             "Choose another variant."
         )
-    allele = "its minor allele" if alleles is None else f"its minor allele, {alleles[other_is_minor]}"
+    minor = UNKNOWN if alleles is None else alleles[other_is_minor]
+    allele = "its minor allele" if minor == UNKNOWN else f"its minor allele, {minor}"
     return Classes(is_carrier, called, ("non-carrier", "carrier"), (f"Labels are from {where}: carriers of {allele}.",))

@@ -135,6 +135,13 @@ def test_carriers_whichever_allele_is_counted(tmp_path, form):
     )
 
 
+@pytest.mark.parametrize("form", ["bed", "raw", "csv"])
+def test_carriers_where_both_alleles_are_equally_common(tmp_path, form):
+    herd = Herd(np.array([[1, 0], [2, 1], [0, 2]]))
+    dataset = read_labelled(Source(data=GENOTYPE_WRITERS[form](tmp_path, herd), carriers_of="snp0"))
+    assert dataset.labels.tolist() == [True, False, True]
+
+
 def test_a_second_record_of_the_carriers_variant_goes_too(tmp_path):
     herd = random_herd(variants=3)
     herd.variants = ["rs1", "rs1", "rs11"]
