@@ -1,0 +1,71 @@
+"""Runs kernels on all CPU cores, one thread to a team."""
+
+from collections.abc import Callable, Iterable
+from functools import cache
+from queue import SimpleQueue
+from typing import Any
+
+import numba
+import numpy as np
+import psutil
+from numba.cpython.unsafe.numbers import trailing_zeros
+from numpy.typing import NDArray
+
+from gpubench.solvers.kernel import Function, Kernel
+from gpubench.solvers.team import Array
+from gpubench.threads import blocks, parallel_map, thread_count
+
+CALLS_PER_THREAD = 64  # enough to even out unequal tasks and to answer Ctrl-C, and few enough to cost nothing
+solve: Function  # set in each kernel's copy of `_run_tasks`
+
+
+class Cpu:
+    name = "cpu"
+    xp: Any = np
+    tile = 32
+    warp = 1
+
+    def launch(self, kernel: Kernel, tasks: int, batch: tuple, scratch: Callable[[int], tuple]) -> None:
+        run, slots = _compiled(kernel), self.slots(tasks)
+        work = scratch(slots)
+        free: SimpleQueue[int] = SimpleQueue()
+        for slot in range(slots):
+            free.put(slot)
+
+        def run_block(block: slice) -> None:
+            slot = free.get()
+            try:
+                run(block.start, block.stop, slot, batch, work)
+            finally:
+                free.put(slot)
+
+        parallel_map(run_block, blocks(tasks, max(1, tasks // (slots * CALLS_PER_THREAD))))
+
+    def slots(self, tasks: int) -> int:
+        return max(1, min(tasks, thread_count()))
+
+    def each(self, function: Callable[[Any], None], items: Iterable[Any]) -> None:
+        parallel_map(function, items)
+
+    def to_host(self, array: Array) -> NDArray[Any]:
+        return np.asarray(array)
+
+    def free_bytes(self) -> int:
+        return int(psutil.virtual_memory().available)
+
+
+def _run_tasks(first: int, stop: int, slot: int, batch: tuple, scratch: tuple) -> None:
+    for task in range(first, stop):
+        solve(task, slot, batch, scratch)  # noqa: F821
+
+
+@cache
+def _compiled(kernel: Kernel) -> Function:
+    options = {
+        "error_model": "numpy",
+        "fastmath": {"reassoc", "contract", "nsz"} if kernel.reorder_sums else False,
+        "no_cfunc_wrapper": True,
+        "_nrt": False,  # solvers never allocate, and reference counts on shared arrays make threads queue
+    }
+    solver = kernel.link(numba.njit(no_cpython_wrapper=True, **options), {"lowest_bit": trailing_zeros})
+    return numba.njit(cache=True, nogil=True, **options)(kernel.entry_point(_run_tasks, solver))

@@ -1,0 +1,41 @@
+"""What a solver needs from the hardware, and the layout that all solvers share."""
+
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple, Protocol
+
+from numpy.typing import NDArray
+
+from gpubench.solvers.kernel import Kernel
+from gpubench.solvers.team import Array
+
+
+class Device(Protocol):
+    name: str
+    xp: Any  # NumPy or CuPy
+    tile: int  # how many rows or columns of a matrix product keep it busy
+    warp: int  # the lanes in a team of one warp
+
+    def launch(self, kernel: Kernel, tasks: int, batch: tuple, scratch: Callable[[int], tuple]) -> None:
+        """Run every task. `scratch(slots)` allocates working memory for that many teams."""
+
+    def slots(self, tasks: int) -> int:
+        """How many teams `launch` would give working memory to."""
+
+    def each(self, function: Callable[[Any], None], items: Iterable[Any]) -> None:
+        """Run array code on independent items."""
+
+    def to_host(self, array: Array) -> NDArray[Any]: ...
+
+    def free_bytes(self) -> int: ...
+
+
+class Problems(NamedTuple):
+    """P fits on a stack of matrices. A matrix's training rows come first; padding is never read."""
+
+    matrix: Array  # int32 [P]: its place in the stack
+    rows: Array  # int32 [P]: that matrix's training rows
+    features: Array  # int32 [P]
+    sign: Array  # float32 [P, rows]: a row's class weight, negated for the negative class; 0 if it is held out
+    asked: Array  # uint32 [P, most asked]: the rows to score
+    asked_count: Array  # int32 [P]
+    seed: Array  # uint64 [P]

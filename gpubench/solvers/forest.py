@@ -1,0 +1,180 @@
+"""Gini trees, grown fully, on bootstrap samples.
+
+Class weights set each row's chance of being drawn or, where there is no bootstrap, enter the impurity.
+The rows to score travel down a tree as it grows, so none is stored, and a branch that none of them takes is
+never grown. A node's draws are keyed by its path from the root, so that leaves the other branches as they were.
+"""
+
+from typing import NamedTuple
+
+from numpy import float64, int64, uint64
+
+from gpubench.solvers.device import Device, Problems
+from gpubench.solvers.kernel import Kernel
+from gpubench.solvers.splits import Node, search, search_calls, search_scratch
+from gpubench.solvers.team import WARP, Array, Scalar, below, count_before, lane, lanes, mix, sync
+from gpubench.solvers.tree_table import GROVES, Table
+
+DEPTH = 40  # the smaller child is grown first, so few nodes ever wait
+NEGATIVES, POSITIVES, ASKED = 0, 1, 2
+
+
+class Settings(NamedTuple):
+    """One forest each."""
+
+    problem: Array  # int32 [F]
+    trees: Array  # int32 [F]
+    mtry: Array  # int32 [F], at most the features
+    min_leaf: Array  # int32 [F]
+
+
+class Forests(NamedTuple):
+    problems: Problems
+    table: Table
+    settings: Settings
+    bagged: bool  # otherwise a tree sees each row once, and gives its leaf's share in place of a vote
+    votes: Array  # float32 [groves, F, most asked]
+
+
+class Scratch(NamedTuple):
+    lists: Array  # uint32 [slots, 2, 3, rows]: negative, positive and asked rows; children use the other side
+    training: Array  # uint32 [slots, rows]
+    waiting: Array  # int64 [slots, DEPTH, 7]: a node's three ranges, and its side
+    keys: Array  # uint64 [slots, DEPTH]
+    search: Array
+
+
+def forest_scores(device: Device, problems: Problems, table: Table, settings: Settings, bagged: bool) -> Array:
+    """float32 [F, most asked]: the mean over each forest's trees."""
+    xp, rows = device.xp, max(problems.sign.shape[1], problems.asked.shape[1])
+    votes = xp.zeros((GROVES if bagged else 1, len(settings.problem), problems.asked.shape[1]), "f4")
+
+    def scratch(slots: int) -> Scratch:
+        lists, training = xp.empty((slots, 2, 3, rows), "u4"), xp.empty((slots, rows), "u4")
+        waiting, keys = xp.empty((slots, DEPTH, 7), "i8"), xp.empty((slots, DEPTH), "u8")
+        return Scratch(lists, training, waiting, keys, search_scratch(device, table, slots))
+
+    kernel = CALLS_KERNEL if table.values.dtype == "u1" else KERNEL
+    device.launch(
+        kernel, len(votes) * len(settings.problem), Forests(problems, table, settings, bagged, votes), scratch
+    )
+    return votes.sum(axis=0) / settings.trees[:, None].astype("f4")
+
+
+def grow_grove(task: int, slot: int, forests: Forests, scratch: Scratch) -> None:
+    """Every GROVES-th tree of one forest. Neighbouring tasks read the same part of the table."""
+    grove, forest = task // len(forests.settings.problem), task % len(forests.settings.problem)
+    problems, problem = forests.problems, forests.settings.problem[forest]
+    sign, training = problems.sign[problem, : problems.rows[problem]], scratch.training[slot]
+    negatives = list_rows(sign, -1, training, 0)
+    rows = list_rows(sign, 1, training, negatives)
+    sync()
+    ratio = float64(sign[training[negatives]]) / -float64(sign[training[0]])
+    for tree in range(grove, forests.settings.trees[forest], GROVES):
+        key, root = mix(problems.seed[problem], tree), scratch.lists[slot, 0]
+        drawn = draw_rows(training[:rows], negatives, ratio if forests.bagged else 0.0, mix(key, 0), root)
+        for q in range(lane(), problems.asked_count[problem], lanes()):
+            root[ASKED, q] = q
+        push(scratch, slot, 0, (0, drawn, 0, rows - drawn, 0, int64(problems.asked_count[problem]), 0), mix(key, 1))
+        sync()
+        grow_tree(forests, forest, tree, 1.0 if forests.bagged else ratio, scratch, slot)
+
+
+def list_rows(sign: Array, wanted: int, rows: Array, count: Scalar) -> Scalar:
+    for first in range(0, len(sign), lanes()):
+        row = first + lane()
+        found = row < len(sign) and sign[row] * wanted > 0
+        before, everyone = count_before(found)
+        if found:
+            rows[count + before] = row
+        count += everyone
+    return count
+
+
+def draw_rows(training: Array, negatives: Scalar, ratio: Scalar, key: Scalar, root: Array) -> Scalar:
+    """List the sample by class, a row once for each time it is drawn. Returns the number of negatives.
+
+    A positive row is `ratio` times as likely as a negative. With a ratio of 0, each row is taken once.
+    """
+    drawn, positives = 0, len(training) - negatives
+    negative_odds = int64(2**24 * negatives / (negatives + ratio * positives))
+    for first in range(0, len(training), lanes()):
+        draw = first + lane()
+        luck = mix(key, draw)
+        negative = (draw < len(training)) & (
+            int64(luck & uint64(2**24 - 1)) < negative_odds if ratio else draw < negatives
+        )
+        place = (below(luck, negatives) if negative else negatives + below(luck, positives)) if ratio else draw
+        before, everyone = count_before(negative)
+        if draw < len(training):
+            earlier = drawn + before
+            root[NEGATIVES if negative else POSITIVES, earlier if negative else draw - earlier] = training[place]
+        drawn += everyone
+    return drawn
+
+
+def push(scratch: Scratch, slot: int, depth: Scalar, ranges: tuple, key: Scalar) -> None:
+    if lane() == 0:
+        scratch.keys[slot, depth] = key
+        for field in range(7):
+            scratch.waiting[slot, depth, field] = ranges[field]
+
+
+def grow_tree(forests: Forests, forest: Scalar, tree: Scalar, ratio: Scalar, scratch: Scratch, slot: int) -> None:
+    problems, settings, problem = forests.problems, forests.settings, forests.settings.problem[forest]
+    matrix, features, asked = problems.matrix[problem], problems.features[problem], problems.asked[problem]
+    table, turn = forests.table, tree % forests.table.order_count[matrix]
+    values, order = table.values[matrix, turn % table.values.shape[1]], table.orders[matrix, turn, :features]
+    votes, min_leaf, depth = forests.votes[tree % GROVES, forest], settings.min_leaf[forest], 1
+    while depth > 0:
+        depth -= 1
+        at, key = scratch.waiting[slot, depth], scratch.keys[slot, depth]
+        n0, n1, p0, p1, a0, a1, side = at[0], at[1], at[2], at[3], at[4], at[5], at[6]
+        here, there = scratch.lists[slot, side], scratch.lists[slot, 1 - side]
+        sync()
+        column, threshold = -1, 0
+        if n1 > n0 and p1 > p0:
+            node = Node(here[NEGATIVES, n0:n1], here[POSITIVES, p0:p1], ratio, min_leaf, matrix, values, order)
+            start = below(key, features)
+            column, threshold = search(table, node, start, settings.mtry[forest], scratch.search[slot])
+        if column < 0:
+            vote(here[ASKED, a0:a1], n1 - n0, ratio * (p1 - p0), forests.bagged, votes)
+        else:
+            line = values[:, column]
+            n = n0 + divide(here[NEGATIVES, n0:n1], there[NEGATIVES, n0:n1], line, threshold, None)
+            p = p0 + divide(here[POSITIVES, p0:p1], there[POSITIVES, p0:p1], line, threshold, None)
+            a = a0 + divide(here[ASKED, a0:a1], there[ASKED, a0:a1], line, threshold, asked)
+            left, right = (n0, n, p0, p, a0, a, 1 - side), (n, n1, p, p1, a, a1, 1 - side)
+            left_first = 1 if a0 < a < a1 and a - a0 < a1 - a else 0
+            if a > a0:
+                push(scratch, slot, depth + left_first, left, mix(key, 0))
+            if a < a1:
+                push(scratch, slot, depth + (1 if a > a0 else 0) - left_first, right, mix(key, 1))
+            depth += 2 if a0 < a < a1 else 1
+        sync()
+
+
+def divide(source: Array, target: Array, line: Array, threshold: Scalar, rows: Array) -> Scalar:
+    """Fill `target` from the front with the entries that go left, and from the back with the others."""
+    lefts = 0
+    for first in range(0, len(source), lanes()):
+        place = first + lane()
+        entry = source[uint64(min(place, len(source) - 1))]
+        left = (place < len(source)) & (line[entry if rows is None else rows[entry]] <= threshold)
+        before, everyone = count_before(left)
+        if place < len(source):
+            target[uint64(lefts + before + ((len(source) - 1 - place) & (left - 1)))] = entry
+        lefts += everyone
+    return lefts
+
+
+def vote(asked: Array, negatives: Scalar, positives: Scalar, bagged: bool, votes: Array) -> None:
+    share = positives / (negatives + positives)
+    if bagged and positives != negatives:
+        share = 1.0 if positives > negatives else 0.0
+    for place in range(lane(), len(asked), lanes()):
+        votes[asked[place]] += share
+
+
+KERNEL = Kernel("forest", grow_grove, WARP, reorder_sums=False)
+CALLS_KERNEL = Kernel("forest_calls", grow_grove, WARP, reorder_sums=False, parts={"search": search_calls})

@@ -1,0 +1,159 @@
+"""A perceptron with one layer of logistic units, trained by full-batch RProp for a fixed number of steps.
+
+Objective: the log-loss. The variant is iRProp-: a weight whose gradient changes sign rests for a step, and its
+step size shrinks. Weights start uniform within Glorot's bound. The score is the probability.
+"""
+
+import math
+from typing import NamedTuple
+
+from numpy import float32
+
+from gpubench.solvers.device import Device, Problems
+from gpubench.solvers.kernel import Kernel
+from gpubench.solvers.team import Array, Scalar, below, direction, lane, lanes, mix, sync, total
+
+FIRST_STEP, LEAST_STEP, MOST_STEP = float32(0.1), float32(1e-6), float32(50)
+GROWTH, SHRINKAGE = float32(1.2), float32(0.5)
+ZERO, ONE = float32(0), float32(1)
+
+
+class Networks(NamedTuple):
+    problems: Problems
+    columns: Array  # float32 [matrices, features, all rows]
+    problem: Array  # int32 [N]
+    hidden: Array  # int32 [N]
+    steps: Array  # int32 [N]
+    scores: Array  # float32 [N, most asked]
+
+
+class Scratch(NamedTuple):
+    """Unit `hidden` is the output. A unit's last weight is its bias."""
+
+    weights: Array  # float32 [slots, 4, hidden + 1, inputs + 1]: values, gradients, last gradients, step sizes
+    by_row: Array  # float32 [slots, 2, hidden + 1, rows]: activations, and the loss's gradients before them
+
+
+def mlp_scores(
+    device: Device, problems: Problems, columns: Array, problem: Array, hidden: Array, steps: Array
+) -> Array:
+    xp, units = device.xp, int(hidden.max()) + 1
+    networks = Networks(
+        problems, columns, problem, hidden, steps, xp.zeros((len(problem), problems.asked.shape[1]), "f4")
+    )
+
+    def scratch(slots: int) -> Scratch:
+        weights = xp.empty((slots, 4, units, max(columns.shape[1] + 1, units)), "f4")
+        return Scratch(weights, xp.empty((slots, 2, units, columns.shape[2]), "f4"))
+
+    device.launch(KERNEL, len(problem), networks, scratch)
+    return networks.scores
+
+
+def train(task: int, slot: int, networks: Networks, scratch: Scratch) -> None:
+    problems, problem, hidden = networks.problems, networks.problem[task], networks.hidden[task]
+    columns = networks.columns[problems.matrix[problem], : problems.features[problem]]
+    sign, weights = problems.sign[problem, : problems.rows[problem]], scratch.weights[slot]
+    active, error = scratch.by_row[slot, 0, : hidden + 1], scratch.by_row[slot, 1]
+    initialise(weights, hidden, len(columns), problems.seed[problem])
+    for _ in range(networks.steps[task]):
+        forward(columns, weights[0], active, len(sign))
+        backward(sign, weights[0], active, error)
+        for unit in range(hidden + 1):
+            gradients(columns if unit < hidden else active[:hidden], error[unit, : len(sign)], weights[1, unit])
+        sync()
+        update(weights, hidden, len(columns))
+    forward(columns, weights[0], active, columns.shape[1])
+    sync()
+    for q in range(lane(), problems.asked_count[problem], lanes()):
+        networks.scores[task, q] = active[hidden, problems.asked[problem, q]]
+
+
+def initialise(weights: Array, hidden: Scalar, features: Scalar, seed: Scalar) -> None:
+    for unit in range(hidden + 1):
+        inputs = features if unit < hidden else hidden
+        bound = math.sqrt(2 / (inputs + (hidden if unit < hidden else 1)))
+        for w in range(lane(), inputs + 1, lanes()):
+            weights[0, unit, w] = bound * (below(mix(mix(seed, unit), w), 1 << 24) / (1 << 23) - 1)
+            weights[2, unit, w], weights[3, unit, w] = ZERO, FIRST_STEP
+    sync()
+
+
+def forward(columns: Array, weights: Array, active: Array, rows: Scalar) -> None:
+    hidden = len(active) - 1
+    for unit in range(hidden + 1):
+        activate(columns if unit < hidden else active[:hidden], weights[unit], active[unit, :rows])
+
+
+def activate(inputs: Array, weights: Array, out: Array) -> None:
+    """Inputs are taken four at a time, which saves most loads and stores of `out`."""
+    count, bias = len(inputs), weights[len(inputs)]
+    for row in range(lane(), len(out), lanes()):
+        out[row] = bias
+    for i in range(0, count - 3, 4):
+        a, b, c, d = inputs[i], inputs[i + 1], inputs[i + 2], inputs[i + 3]
+        wa, wb, wc, wd = weights[i], weights[i + 1], weights[i + 2], weights[i + 3]
+        for row in range(lane(), len(out), lanes()):
+            out[row] += wa * a[row] + wb * b[row] + wc * c[row] + wd * d[row]
+    for i in range(count - count % 4, count):
+        a, wa = inputs[i], weights[i]
+        for row in range(lane(), len(out), lanes()):
+            out[row] += wa * a[row]
+    for row in range(lane(), len(out), lanes()):
+        out[row] = logistic(out[row])
+
+
+def logistic(x: Scalar) -> Scalar:
+    """Within 1e-5, in arithmetic that vectorises: exp(-x) is a short series at x / 64, squared six times."""
+    t = min(max(x, float32(-30)), float32(30)) * float32(-1 / 64)
+    power = ONE + t * (ONE + t * (float32(1 / 2) + t * (float32(1 / 6) + t * (float32(1 / 24) + t * float32(1 / 120)))))
+    for _ in range(6):
+        power *= power
+    return ONE / (ONE + power)
+
+
+def backward(sign: Array, weights: Array, active: Array, error: Array) -> None:
+    hidden = len(active) - 1
+    output, outer = active[hidden], error[hidden]
+    for row in range(lane(), len(sign), lanes()):
+        outer[row] = abs(sign[row]) * (output[row] - float32(sign[row] > 0))
+    for unit in range(hidden):
+        level, inner, weight = active[unit], error[unit], weights[hidden, unit]
+        for row in range(lane(), len(sign), lanes()):
+            inner[row] = outer[row] * weight * level[row] * (ONE - level[row])
+    sync()
+
+
+def gradients(inputs: Array, error: Array, out: Array) -> None:
+    """Each lane sums whole columns, which spares the team a reduction for every weight."""
+    last = len(inputs) - 1
+    for i in range(4 * lane(), len(inputs), 4 * lanes()):
+        j, k, m = min(i + 1, last), min(i + 2, last), min(i + 3, last)
+        a, b, c, d, sa, sb, sc, sd = inputs[i], inputs[j], inputs[k], inputs[m], ZERO, ZERO, ZERO, ZERO
+        for row in range(len(error)):
+            e = error[row]
+            sa, sb, sc, sd = sa + a[row] * e, sb + b[row] * e, sc + c[row] * e, sd + d[row] * e
+        out[m], out[k], out[j], out[i] = sd, sc, sb, sa
+    bias = ZERO
+    for row in range(lane(), len(error), lanes()):
+        bias += error[row]
+    summed = total(bias)
+    if lane() == 0:
+        out[len(inputs)] = summed
+
+
+def update(weights: Array, hidden: Scalar, features: Scalar) -> None:
+    for unit in range(hidden + 1):
+        value, gradient, last, step = weights[0, unit], weights[1, unit], weights[2, unit], weights[3, unit]
+        for w in range(lane(), (features if unit < hidden else hidden) + 1, lanes()):
+            way = direction(gradient[w])
+            if way * last[w] > 0:
+                step[w] = min(step[w] * GROWTH, MOST_STEP)
+            elif way * last[w] < 0:
+                step[w], way = max(step[w] * SHRINKAGE, LEAST_STEP), ZERO
+            value[w] -= way * step[w]
+            last[w] = way
+    sync()
+
+
+KERNEL = Kernel("mlp", train, cuda_lanes=64)

@@ -1,0 +1,42 @@
+"""Every row against every training row: products, distances and rankings.
+
+The arithmetic is float64, on centred columns, in tiles of fixed shape; only the result is narrowed.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from gpubench.solvers.device import Device
+from gpubench.solvers.team import Array
+from gpubench.threads import blocks
+
+TILE_ROWS = 256
+ROUNDING = 1e-13  # of two rows' squared lengths: a smaller distance is that of duplicates
+
+Finish = Callable[[Any, Array, Array], Array]
+
+
+def fill_pairwise(device: Device, centred: Array, train_rows: int, finish: Finish, out: Array) -> None:
+    """Write `finish(xp, products, sums of squared lengths)` into out[:rows, :train_rows]."""
+    lengths = (centred * centred).sum(axis=1)
+
+    def fill(tile: slice) -> None:
+        product = centred[tile] @ centred[:train_rows].T
+        out[tile, :train_rows] = finish(device.xp, product, lengths[tile, None] + lengths[:train_rows])
+
+    device.each(fill, blocks(len(centred), TILE_ROWS))
+
+
+def products(xp: Any, product: Array, lengths: Array) -> Array:
+    return product
+
+
+def squared_distances(xp: Any, product: Array, lengths: Array) -> Array:
+    distances = lengths - 2 * product
+    return xp.where(distances > ROUNDING * lengths, distances, 0)
+
+
+def rankings(xp: Any, product: Array, lengths: Array) -> Array:
+    """Training rows from nearest to farthest; equal distances go to the earlier row."""
+    bits = squared_distances(xp, product, lengths).astype("f4").view("i4").astype("i8")
+    return xp.sort((bits << 32) | xp.arange(bits.shape[1]), axis=1) & 0xFFFFFFFF
