@@ -1,0 +1,65 @@
+"""The fast engine: thousands of fits to a launch, on CUDA or on all CPU cores."""
+
+from collections.abc import Iterator, Sequence
+
+from gpubench.engines.base import Engine, Failure, Problem, Scores
+from gpubench.engines.batched import memory
+from gpubench.engines.batched.fits import FITS
+from gpubench.engines.batched.stack import Stack
+from gpubench.matrix import Matrix
+from gpubench.solvers.device import Device
+
+
+class Batched(Engine):
+    name = "batched"
+
+    def __init__(self, algorithm: str, scale: bool, device: Device) -> None:
+        super().__init__(algorithm, scale)
+        self.device, self.device_name = device, device.name
+        self._budget = memory.USABLE * device.free_bytes()
+        self._stack: Stack | None = None
+
+    def _solve(self, problems: Sequence[Problem]) -> list[Scores | Failure]:
+        return [result for batch in self._batches(problems) for result in self._solve_or_halve(batch)]
+
+    def _batches(self, problems: Sequence[Problem]) -> Iterator[list[Problem]]:
+        """Runs of problems that fit in memory together, once padded to the largest."""
+        batch: list[Problem] = []
+        matrices: set[Matrix] = set()
+        shape = _shape(problems[0].matrix)
+        for problem in problems:
+            own = _shape(problem.matrix)
+            padded = memory.Shape._make(map(max, shape, own))
+            needed = (
+                (len(matrices) + (problem.matrix not in matrices)) * memory.matrix_bytes(self.algorithm, padded)
+                + (len(batch) + 1) * memory.problem_bytes(self.algorithm, padded, len(problem.candidates))
+                + memory.working_bytes(self.algorithm, padded)
+            )
+            if batch and (needed > self._budget or own.calls != shape.calls):
+                yield batch
+                batch, matrices, padded = [], set(), own
+            batch.append(problem)
+            matrices.add(problem.matrix)
+            shape = padded
+        yield batch
+
+    def _solve_or_halve(self, problems: Sequence[Problem]) -> Sequence[Scores | Failure]:
+        try:
+            return FITS[self.algorithm](self._stack_for(problems), problems)
+        except MemoryError as error:  # CuPy's and RMM's are of this kind too
+            reason = f"out of memory on {self.device_name}: {error}"
+        self._stack = None
+        if len(problems) == 1:
+            return [Failure(reason)]
+        half = len(problems) // 2
+        return [*self._solve_or_halve(problems[:half]), *self._solve_or_halve(problems[half:])]
+
+    def _stack_for(self, problems: Sequence[Problem]) -> Stack:
+        matrices = list(dict.fromkeys(problem.matrix for problem in problems))
+        if self._stack is None or not all(matrix in self._stack.place for matrix in matrices):
+            self._stack = Stack(self.device, matrices, self.scale)
+        return self._stack
+
+
+def _shape(matrix: Matrix) -> memory.Shape:
+    return memory.Shape(len(matrix.values), matrix.train_rows, matrix.features, matrix.values.dtype == "i1")
