@@ -1,0 +1,1 @@
+"""The method: splits, noise, preparation, tuning and metrics. It knows no engine but through `engines.base`."""

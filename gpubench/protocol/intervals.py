@@ -1,0 +1,38 @@
+"""Means over splits, with intervals that allow for the splits' overlap (Nadeau and Bengio, 2003)."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import stdtrit
+
+from gpubench.protocol.metrics import METRICS, Confusion
+
+FACTORS = ["dataset", "negatives", "feature_set", "noise", "remedy", "scheme", "model"]
+CONFIDENCE = 0.95
+
+
+def overlap(rows: pd.DataFrame) -> pd.Series:
+    """Each result row's test rows over its training rows."""
+    return (rows[list(Confusion._fields)].sum(axis=1, min_count=1) / rows["train_rows"]).astype("f8")
+
+
+def standard_error(variance: Any, splits: Any, test_over_train: Any) -> Any:
+    return np.sqrt(variance * (1 / splits + test_over_train))
+
+
+def half_width(variance: Any, splits: Any, test_over_train: Any) -> Any:
+    """NaN for fewer than two splits."""
+    return stdtrit(splits - 1, (1 + CONFIDENCE) / 2) * standard_error(variance, splits, test_over_train)
+
+
+def summarise(rows: pd.DataFrame) -> pd.DataFrame:
+    """A row for each cell: for each metric its mean, interval, and the number of defined values that they rest on."""
+    cells = rows.assign(overlap=overlap(rows), failed=rows["status"] == "failed").groupby(FACTORS, sort=False)
+    columns, ratio = {"splits": cells.size(), "failed": cells["failed"].sum()}, cells["overlap"].mean()
+    for metric in METRICS:
+        mean, count = cells[metric].mean(), cells[metric].count()
+        margin, least = half_width(cells[metric].var(), count, ratio), -1 if metric == "mcc" else 0
+        low, high = (mean - margin).clip(least, 1), (mean + margin).clip(least, 1)
+        columns |= {f"{metric}_mean": mean, f"{metric}_low": low, f"{metric}_high": high, f"{metric}_count": count}
+    return pd.DataFrame(columns).reset_index()

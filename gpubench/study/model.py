@@ -1,0 +1,118 @@
+"""One of a study's models: an algorithm, and the values that the user gave for its parameters."""
+
+import math
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, model_serializer, model_validator
+
+from gpubench.models import ALGORITHMS, ALTERNATIVES, ESTIMATOR, WHOLE_NUMBERS, Algorithm, estimator_algorithm
+from gpubench.study.wording import unknown
+
+LARGEST = {"k": 10**6, "trees": 10**6, "mtry": 10**9, "min_leaf": 10**9, "hidden": 1000, "steps": 10**6}
+
+
+class Model(BaseModel):
+    """Written flat, as in `{algorithm = "knn", k = [1, 3]}`. One value fixes a parameter; several are tuned."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    algorithm: str
+    scale: bool = True
+    estimator: Any = None  # a scikit-learn-compatible classifier; in a file, only its description
+    grid: dict[str, tuple[Any, ...]] = {}
+
+    @cached_property
+    def rules(self) -> Algorithm:
+        return estimator_algorithm(self.estimator) if self.algorithm == ESTIMATOR else ALGORITHMS[self.algorithm]
+
+    @property
+    def candidate_count(self) -> int:
+        return self.rules.count(self.grid)
+
+    def settings(self) -> dict[str, Any]:
+        """The flat form, with the estimator itself."""
+        own = {"algorithm": self.algorithm, "scale": self.scale, "estimator": self.estimator}
+        return {name: value for name, value in own.items() if value is not None} | self.grid
+
+    @model_serializer(when_used="json")
+    def _as_plain_data(self) -> dict[str, Any]:
+        flat = self.settings() | {name: list(map(plain, values)) for name, values in self.grid.items()}
+        return flat | ({"estimator": _describe(self.estimator)} if self.algorithm == ESTIMATOR else {})
+
+    @model_validator(mode="before")
+    @classmethod
+    def _gather_grid(cls, settings: dict[str, Any]) -> dict[str, Any]:
+        own = {name: value for name, value in settings.items() if name in cls.model_fields}
+        grid = {**own.get("grid", {}), **{name: value for name, value in settings.items() if name not in own}}
+        algorithm = own.get("algorithm")
+        if algorithm == ESTIMATOR:
+            return own | {"grid": {name: _listed(values) for name, values in grid.items()}}
+        if not isinstance(algorithm, str) or algorithm not in ALGORITHMS:
+            raise ValueError(unknown("algorithm", algorithm, ALGORITHMS))
+        return own | {"grid": {name: _numbers(algorithm, name, grid[name]) for name in sorted(grid)}}
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if (self.algorithm == ESTIMATOR) != (self.estimator is not None):
+            raise ValueError("give either an algorithm or an estimator")
+        if self.algorithm == ESTIMATOR:
+            _check_estimator(self.estimator, self.grid)
+        elif both := next((names for names in ALTERNATIVES if names <= self.grid.keys()), None):
+            raise ValueError(f"{' and '.join(sorted(both))} set the same thing: keep one")
+        return self
+
+
+def plain(value: Any) -> Any:
+    """A parameter's value as TOML and JSON can hold it."""
+    value = value.item() if isinstance(value, np.generic) else value
+    return value if isinstance(value, bool | int | float | str) else repr(value)
+
+
+def _describe(estimator: Any) -> str:
+    """Every parameter, since `repr` shortens long lists of them."""
+    kind, parameters = type(estimator), sorted(estimator.get_params().items())
+    return (
+        f"{kind.__module__}.{kind.__qualname__}({', '.join(f'{name}={_stable(value)}' for name, value in parameters)})"
+    )
+
+
+def _stable(value: Any) -> str:
+    return getattr(value, "__qualname__", None) or " ".join(repr(value).split())
+
+
+def _listed(values: Any) -> tuple[Any, ...]:
+    listed = tuple(values) if isinstance(values, list | tuple | range | np.ndarray) else (values,)
+    if not listed:
+        raise ValueError("a parameter needs at least one value")
+    return listed
+
+
+def _numbers(algorithm: str, name: str, values: Any) -> tuple[float, ...]:
+    if name not in ALGORITHMS[algorithm].parameters:
+        raise ValueError(unknown(f"{algorithm} parameter", name, (*ALGORITHMS[algorithm].parameters, "scale")))
+    return tuple(sorted({_number(name, value) for value in _listed(values)}))
+
+
+def _number(name: str, value: Any) -> float:
+    try:
+        number = math.nan if isinstance(value, bool) else float(value)
+    except (TypeError, ValueError):
+        number = math.nan
+    if name in WHOLE_NUMBERS:
+        if number.is_integer() and 1 <= number <= LARGEST[name]:
+            return int(number)
+        raise ValueError(f"{name} must be a whole number from 1 to {LARGEST[name]:,}, but is {value!r}")
+    if 0 < number < (1 if name == "nu" else math.inf):
+        return number
+    raise ValueError(f"{name} must be a number above 0{' and below 1' if name == 'nu' else ''}, but is {value!r}")
+
+
+def _check_estimator(estimator: Any, grid: dict[str, Any]) -> None:
+    if isinstance(estimator, str):
+        raise ValueError("a file only describes an estimator. Pass the estimator itself, from Python")
+    if isinstance(estimator, type) or not all(hasattr(estimator, name) for name in ("fit", "predict", "get_params")):
+        raise ValueError(f"{estimator!r} is not an instance of a scikit-learn-compatible classifier")
+    for name in grid.keys() - estimator.get_params():
+        raise ValueError(unknown(f"{type(estimator).__name__} parameter", name, estimator.get_params()))

@@ -1,0 +1,158 @@
+"""The validated study."""
+
+import re
+import tomllib
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self, TypeVar
+
+import tomli_w
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, field_validator, model_validator
+
+from gpubench.errors import InputError
+from gpubench.io.source import Source
+from gpubench.study.layers import NOT_FILES, SHORTHAND, Settings, flatten, listed
+from gpubench.study.model import Model
+from gpubench.study.wording import faults, unknown
+
+MONTE_CARLO, BY_COLUMN = "monte-carlo", "column"
+FEATURE_RULES = ("all", "fast", "slow", "low-variance")
+SET_SIZE = 50
+FILE_KEYS = tuple(name for name, field in Source.model_fields.items() if field.annotation == Path | None)
+
+Level = TypeVar("Level")
+Levels = Annotated[
+    tuple[Level, ...],
+    BeforeValidator(listed),
+    AfterValidator(lambda levels: tuple(dict.fromkeys(levels)) or _refuse("needs at least one value")),
+]
+Rate = Annotated[float, Field(ge=0, lt=1), AfterValidator(abs)]
+Remedy = Literal["none", "class-weights", "threshold", "clean"]
+FeatureSet = str | tuple[str, ...]
+Files = Annotated[tuple[str, ...], BeforeValidator(lambda paths: [str(path) for path in paths]), Field(min_length=1)]
+
+
+def _refuse(message: str) -> Any:
+    raise ValueError(message)
+
+
+def folds_of(scheme: str) -> int:
+    """How many splits one repeat of a scheme gives."""
+    return int(scheme.removesuffix("-fold")) if scheme.endswith("-fold") else 1
+
+
+class Study(Source):
+    """Every setting that can change a result. Keywords are the keys of a study file, shorthand included."""
+
+    datasets: dict[str, Source] = Field(default={})
+    positives: dict[str, Files] = Field(default={})
+    negatives: dict[str, Files] = Field(default={"given": ("given",)}, min_length=1)
+    negative_shuffle: Literal["separate", "pooled"] = "separate"
+    relatives: Literal["group", "ignore"] = "group"
+    shuffles: int = Field(default=100, ge=2, le=10_000)
+    feature_sets: dict[str, FeatureSet] = Field(default={"all": "all"}, min_length=1)
+    balance: bool = False
+
+    noise: Levels[Rate] = (0.0,)
+    flip: Literal["both", "positives", "negatives"] = "both"
+    remedies: Levels[Remedy] = ("none",)
+
+    schemes: Levels[str] = (MONTE_CARLO,)
+    repeats: int = Field(default=10, ge=1, le=10_000)
+    test_size: float = Field(default=0.3, gt=0, lt=1)
+    inner_folds: int = Field(default=10, ge=2, le=1000)
+    max_correlation: float = Field(default=0.99, gt=0, le=1)
+
+    models: dict[str, Model] = Field(min_length=1)
+    engine: Literal["auto", "batched", "cuml", "sklearn"] = "auto"
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+    seed: int = Field(default=0, ge=0, lt=2**63)
+    predictions: bool = True
+
+    def __init__(self, *layers: Mapping[str, Any], **settings: Any) -> None:
+        try:
+            super().__init__(**flatten(*layers, settings))
+        except ValidationError as error:
+            raise InputError(faults(error, [*type(self).model_fields, *SHORTHAND])) from None
+
+    @classmethod
+    def from_file(cls, path: str | Path, **settings: Any) -> Self:
+        """Keywords override the file. Paths in the file are relative to it."""
+        try:
+            written = tomllib.loads(Path(path).read_text("utf-8-sig"))
+        except OSError as error:
+            raise InputError(f"{path} cannot be read: {error.strerror}. Check the path.") from None
+        except ValueError as error:
+            raise InputError(f"{path} is not valid TOML in UTF-8: {error}.") from None
+        return cls(_with_paths(written, lambda file: str(Path(path).parent / Path(file).expanduser())), **settings)
+
+    def updated(self, **settings: Any) -> Self:
+        """A copy with these settings on top."""
+        return type(self)(dict(self), **settings) if settings else self
+
+    def to_plain(self) -> Settings:
+        """The whole study as a file holds it, with absolute paths."""
+        return _with_paths(self.model_dump(mode="json", exclude_none=True), lambda file: str(Path(file).absolute()))
+
+    def to_toml(self) -> str:
+        return tomli_w.dumps(self.to_plain())
+
+    @property
+    def needs_inner_folds(self) -> bool:
+        tuned = any(model.candidate_count > 1 for model in self.models.values())
+        return tuned or bool({"threshold", "clean"} & set(self.remedies))
+
+    @field_validator("schemes")
+    @classmethod
+    def _check_schemes(cls, schemes: tuple[str, ...]) -> tuple[str, ...]:
+        for scheme in set(schemes) - {MONTE_CARLO, BY_COLUMN}:
+            if not re.fullmatch(r"[1-9]\d{0,5}-fold", scheme) or folds_of(scheme) < 2:
+                raise ValueError(f"{scheme!r} is neither monte-carlo nor K-fold with 2 folds or more, such as 10-fold")
+        return schemes
+
+    @field_validator("feature_sets")
+    @classmethod
+    def _check_feature_sets(cls, sets: dict[str, FeatureSet]) -> dict[str, FeatureSet]:
+        for name, chosen in sets.items():
+            if not chosen:
+                raise ValueError(f"{name!r} lists no feature")
+            if isinstance(chosen, str) and chosen not in FEATURE_RULES:
+                raise ValueError(f"{unknown('feature set', chosen, FEATURE_RULES)}, or list features in a study file")
+        return sets
+
+    @model_validator(mode="after")
+    def _check_together(self) -> Self:
+        contradictions = {
+            "data, datasets and positives each give the data: keep one": sum(
+                map(bool, (self.data, self.datasets, self.positives))
+            )
+            > 1,
+            "the sklearn engine runs on the CPU: leave out device": (self.engine, self.device) == ("sklearn", "cuda"),
+            "the cuml engine runs on CUDA: leave out device": (self.engine, self.device) == ("cuml", "cpu"),
+            "split_by fixes the parts: leave out schemes": self.split_by and self.schemes != (BY_COLUMN,),
+            "negatives: given, colshuf and rowshuf cannot be joined with other sets": any(
+                len(files) > 1 and set(files) & set(NOT_FILES) for files in self.negatives.values()
+            ),
+            "each of datasets needs its own data": any(source.data is None for source in self.datasets.values()),
+        }
+        for message in (message for message, holds in contradictions.items() if holds):
+            raise ValueError(message)
+        return self
+
+
+def _with_paths(settings: Settings, change: Callable[[str], str]) -> Settings:
+    """A copy with `change` applied to each path. Anything of the wrong type is left for validation to name."""
+
+    def files(value: Any, names: Any = ()) -> Any:
+        if isinstance(value, dict):
+            return {name: files(each, list(value)[:place]) for place, (name, each) in enumerate(value.items())}
+        if isinstance(value, list):
+            return [files(each, names) for each in value]
+        return change(value) if isinstance(value, str) and value not in (*NOT_FILES, *names) else value
+
+    changed = {key: files(settings[key]) for key in (*FILE_KEYS, "positives", "negatives") if key in settings}
+    if isinstance(datasets := settings.get("datasets"), dict):
+        changed["datasets"] = {
+            n: _with_paths(own, change) if isinstance(own, dict) else own for n, own in datasets.items()
+        }
+    return settings | changed
