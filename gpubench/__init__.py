@@ -1,0 +1,19 @@
+"""Which classifier to trust on your data, and how wrong your labels can be before it breaks.
+
+Names load on first use, so importing the package is quick and loads nothing from CUDA.
+"""
+
+from typing import TYPE_CHECKING
+
+from gpubench.errors import InputError
+from gpubench.lazy import lazy_names
+
+if TYPE_CHECKING:
+    from gpubench.api import run
+    from gpubench.io import load
+    from gpubench.results import Results
+    from gpubench.study import Study
+
+__all__ = ["InputError", "Results", "Study", "load", "run"]
+
+__getattr__ = lazy_names(__name__, Results="results", Study="study", load="io", run="api")

@@ -6,6 +6,7 @@ import typer
 
 from gpubench.cli.convert import convert
 from gpubench.cli.features import features
+from gpubench.cli.run import demo, run
 from gpubench.errors import InputError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
@@ -16,6 +17,8 @@ def overview() -> None:
     """Which classifier to trust on your data, and how wrong your labels can be before it breaks."""
 
 
+app.command()(demo)
+app.command()(run)
 app.command()(convert)
 app.command()(features)
 

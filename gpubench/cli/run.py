@@ -1,0 +1,55 @@
+"""`gpubench run` and `gpubench demo`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from gpubench.cli.options import with_options
+from gpubench.cli.study_options import RUN_ON_DATA_OPTIONS, RUN_OPTIONS
+
+if TYPE_CHECKING:
+    from gpubench.runner.run import Request
+
+Data = Annotated[Path, typer.Argument(metavar="DATA|STUDY.toml", help="Genotypes, a table, hairpins or a study file.")]
+Out = Annotated[Path | None, typer.Option(metavar="DIR", help="The run folder (runs/NAME).")]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Print cells, fits, engines and memory, and stop.")]
+
+
+@with_options(*RUN_ON_DATA_OPTIONS)
+def run(data: Data, out: Out = None, dry_run: DryRun = False, **options: Any) -> None:
+    """Run a study, or finish or extend one."""
+    from gpubench.api import request_for
+
+    _carry_out(request_for(data, out=out, **options), dry_run)
+
+
+@with_options(*RUN_OPTIONS)
+def demo(
+    name: Annotated[str, typer.Argument(metavar="[noise|factorial]", help="Which study.")] = "noise",
+    full: Annotated[bool, typer.Option("--full", help="The paper's whole grid.")] = False,
+    out: Out = None,
+    dry_run: DryRun = False,
+    **options: Any,
+) -> None:
+    """Run a paper's study on packaged, simulated data."""
+    from gpubench.api import request_for
+    from gpubench.demo import demo_study
+
+    _carry_out(request_for(demo_study(name, full), out=out, **options), dry_run)
+
+
+def _carry_out(request: "Request", dry_run: bool) -> None:
+    from gpubench.cli.closing import print_closing
+    from gpubench.cli.dry_run import print_plan
+    from gpubench.results import Results
+    from gpubench.runner.run import run_study
+    from gpubench.terminal import Terminal
+
+    if dry_run:
+        print_plan(request)
+        return
+    results = Results(folder := run_study(request, Terminal()))
+    print_closing(results, folder)
+    if len(results.failed):
+        raise typer.Exit(1)

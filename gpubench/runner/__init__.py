@@ -1,0 +1,1 @@
+"""From a study to a run folder: inputs, the plan, where it runs, and what is saved."""

@@ -1,0 +1,160 @@
+"""Running jobs on a Dask cluster: one that is started here, or one that is joined."""
+
+import logging
+import uuid
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, suppress
+from dataclasses import replace
+from functools import cached_property, partial
+from importlib.metadata import version
+from importlib.util import find_spec
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+from distributed import Client, Future, KilledWorker, LocalCluster, WorkerPlugin, as_completed, get_worker
+
+from gpubench.engines.base import Failure
+from gpubench.errors import InputError
+from gpubench.runner.executors import Resources
+from gpubench.runner.hardware import INSTALL, Hardware, probe
+from gpubench.runner.jobs import prepare_job, run_job
+from gpubench.runner.plan import Job, Plan
+from gpubench.runner.units import unit_table
+from gpubench.threads import one_blas_thread, using_threads
+
+LOOPBACK = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "worker_dashboard_address": "127.0.0.1:0"}
+QUEUED_PER_WORKER = 2
+CONNECT_SECONDS = 15
+
+
+class Cluster(ExitStack):
+    """It starts when first needed, so bad input is refused without waiting for it."""
+
+    def __init__(self, resources: Resources, with_gpu: bool, local_gpus: int) -> None:
+        super().__init__()
+        self.resources, self.with_gpu, self.local_gpus = resources, with_gpu, local_gpus
+
+    @cached_property
+    def client(self) -> Client:
+        client = self._join() if self.resources.scheduler else self._start()
+        if not client.nthreads():
+            logging.getLogger(__name__).warning("Waiting for a worker to join %s", client.scheduler.address)
+        client.wait_for_workers(1)
+        return client
+
+    def hardware(self) -> Hardware:
+        """The least of the workers', with each host's cores and memory shared among the tasks that it runs."""
+        found = self.client.run(_probe_worker, self.with_gpu, version("gpubench"))
+        hosts = {address: address.rpartition(":")[0] for address in found}
+        slots = Counter(
+            hosts[address]
+            for address, count in self.client.nthreads().items()
+            if address in found
+            for _ in range(count)
+        )
+        least = min(found.values(), key=lambda own: (own.gpu_bytes, own.has_cuml))
+        cores = min(max(own.cores // max(slots[hosts[address]], 1), 1) for address, own in found.items())
+        host_bytes = min(own.host_bytes // max(slots[hosts[address]], 1) for address, own in found.items())
+        return replace(least, cores=self.resources.threads or cores, host_bytes=host_bytes)
+
+    def workers(self) -> int:
+        return max(sum(self.client.nthreads().values()), 1)
+
+    def map_chunks(self, function: Callable[[Any], Any], chunks: list[Any]) -> Iterator[Any]:
+        return (future.result() for _, future in self._as_completed(function, chunks))
+
+    def units(self, plan: Plan, jobs: Iterable[Job]) -> Iterator[pa.Table]:
+        name = f"gpubench-{uuid.uuid4().hex}"
+        self.client.register_plugin(_PlanHolder(plan), name=name)
+        self.callback(self._forget, name)
+        for job, future in self._as_completed(partial(_run_on_worker, name), jobs):
+            try:
+                yield from future.result()
+            except KilledWorker:
+                failure = Failure("every worker that tried this cell died, which is usually for lack of memory")
+                yield unit_table(plan, [(cell, None, failure) for cell in job])
+
+    def _as_completed(self, function: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[tuple[Any, Future]]:
+        """Only a few are queued at a time, so memory does not grow with their number."""
+        waiting, finished = iter(items), as_completed(loop=self.client.loop)
+        running: dict[Future, Any] = {}
+
+        def top_up() -> None:
+            for item in islice(waiting, max(QUEUED_PER_WORKER * self.workers() - len(running), 0)):
+                # A partial keeps Dask from searching the item for tasks.
+                future = self.client.submit(partial(function, item), key=f"gpubench-{uuid.uuid4().hex}")
+                running[future] = item
+                finished.add(future)
+
+        top_up()
+        for future in finished:
+            if future.cancelled():
+                raise ConnectionError("the cluster went away")
+            item = running.pop(future)
+            top_up()
+            yield item, future
+
+    def _forget(self, name: str) -> None:
+        if self.client.status == "running":
+            with suppress(OSError):
+                self.client.unregister_worker_plugin(name)
+
+    def _join(self) -> Client:
+        if isinstance(scheduler := self.resources.scheduler, Client):
+            return scheduler
+        where = {"scheduler_file" if Path(scheduler).is_file() else "address": str(scheduler)}
+        try:
+            return self.enter_context(Client(**where, timeout=CONNECT_SECONDS, set_as_default=False))
+        except (OSError, ValueError) as error:
+            raise InputError(
+                f"No Dask scheduler answers at {scheduler}: {error}. Check the address, and that it runs."
+            ) from None
+
+    def _start(self) -> Client:
+        workers = self.resources.workers or self.local_gpus
+        options = {"n_workers": workers, "threads_per_worker": 1, "silence_logs": logging.CRITICAL, **LOOPBACK}
+        options["memory_limit"] = 0  # jobs are sized from free memory, and Dask would pause a worker mid-job
+        cluster = self._cuda_cluster(options) if self.local_gpus else LocalCluster(**options)
+        return self.enter_context(Client(self.enter_context(cluster), set_as_default=False))
+
+    def _cuda_cluster(self, options: dict[str, Any]) -> Any:
+        if find_spec("dask_cuda") is None:
+            raise InputError(f"Workers on GPUs need Dask-CUDA. {INSTALL}. Or add --device cpu.")
+        if options["n_workers"] > self.local_gpus:
+            raise InputError(
+                f"Each worker takes a GPU, and there are {self.local_gpus}. Lower --workers, or add --device cpu."
+            )
+        from dask_cuda import LocalCUDACluster
+
+        return LocalCUDACluster(**options)
+
+
+class _PlanHolder(WorkerPlugin):
+    """Takes the data to each worker once, those that join or restart later too."""
+
+    def __init__(self, plan: Plan) -> None:
+        self.plan = plan
+
+    def setup(self, worker: Any) -> None:
+        self._held = ExitStack()
+        self._held.enter_context(one_blas_thread())  # for the whole run: tasks that overlap would undo each other's
+
+    def teardown(self, worker: Any) -> None:
+        self._held.close()
+
+
+def _probe_worker(with_gpu: bool, expected: str) -> Hardware:
+    if version("gpubench") != expected:
+        raise InputError(
+            f"A worker has gpubench {version('gpubench')}, and this is {expected}. Install the same on all."
+        )
+    return probe(with_gpu)
+
+
+def _run_on_worker(name: str, job: Job) -> list[pa.Table]:
+    plan = get_worker().plugins[name].plan
+    with using_threads(plan.hardware.cores):
+        return list(run_job(plan, job, prepare_job(plan, job)))

@@ -1,0 +1,86 @@
+"""Reading a study's data into pools: one for each dataset and kind of negatives."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from gpubench import io
+from gpubench.dataset import Dataset
+from gpubench.errors import InputError
+from gpubench.io.source import source_from
+from gpubench.io.wording import counted
+from gpubench.protocol.checks import check_pool
+from gpubench.protocol.negatives import with_shuffled_negatives
+from gpubench.protocol.pool import GIVEN, SHUFFLES, Pool
+from gpubench.protocol.preparation import well_called_samples
+from gpubench.rna import MapChunks, is_fasta
+from gpubench.runner.sets import SetReader
+from gpubench.study import Study
+from gpubench.terminal import Terminal
+
+Pools = dict[tuple[str, str], Pool]
+
+
+@dataclass
+class Inputs:
+    pools: Pools = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    dropped_samples: dict[str, list[str]] = field(default_factory=dict)  # for their call rate, by dataset
+    hairpins: dict[str, Any] | None = None  # how the features were computed, where they were
+
+
+def read_inputs(
+    study: Study, data: Any, labels: Any, terminal: Terminal, map_chunks: MapChunks | None, *, with_values: bool = True
+) -> Inputs:
+    """Without `with_values`, hairpins are not folded: the pools are then good for planning alone."""
+    inputs = Inputs()
+
+    def say(line: str) -> None:
+        inputs.notes.append(line)
+        terminal.say(line)
+
+    if data is not None and (study.data or study.datasets or study.positives):
+        raise InputError("Give the data once: either name files in the study or pass a table.")
+    sets = SetReader(study, say) if study.positives or is_fasta(study.data or "") else None
+    for pool in sets.pools() if sets else _labelled_pools(study, data, labels, inputs, say):
+        shuffle = study.negatives[pool.negatives][0]
+        if shuffle in SHUFFLES:
+            pool = with_shuffled_negatives(pool, shuffle, pooled=study.negative_shuffle == "pooled")
+        check_pool(study, pool)
+        inputs.pools[pool.dataset, pool.negatives] = pool
+    if sets and sets.are_hairpins and with_values:
+        inputs.hairpins = sets.fold(terminal, map_chunks)
+    return inputs
+
+
+def _labelled_pools(study: Study, data: Any, labels: Any, inputs: Inputs, say: Callable[[str], None]) -> Iterator[Pool]:
+    if data is None and not (study.data or study.datasets):
+        raise InputError("The study has no data. Name a file with data, or several with datasets or positives.")
+    if files := [paths[0] for paths in study.negatives.values() if paths[0] not in (GIVEN, *SHUFFLES)]:
+        raise InputError(
+            f"negatives: {files[0]!r} is not given, colshuf or rowshuf. Files of negatives go with positives, "
+            "not with labelled data."
+        )
+    for name, source in _sources(study).items():
+        table = io.read_labelled(source, data, labels)
+        table = replace(table, name=name or table.name)
+        for line in (io.describe(table), *table.notes):
+            say(line)
+        table = _after_sample_qc(table, study.min_call_rate, inputs, say)
+        yield from (Pool.of(table.name, table, negatives) for negatives in study.negatives)
+
+
+def _sources(study: Study) -> dict[str, io.Source]:
+    """A dataset takes the study's own reading settings, but for those that it gives."""
+    shared = study.model_dump(include=set(io.Source.model_fields))
+    named = study.datasets or {"": io.Source()}
+    return {name: source_from(**shared | own.model_dump(exclude_defaults=True)) for name, own in named.items()}
+
+
+def _after_sample_qc(table: Dataset, min_call_rate: float, inputs: Inputs, say: Callable[[str], None]) -> Dataset:
+    kept = well_called_samples(table, min_call_rate)
+    if kept.all():
+        return table
+    inputs.dropped_samples[table.name] = table.samples[~kept].tolist()
+    say(f"Dropped {counted(int((~kept).sum()), 'sample')} with a call rate under {100 * min_call_rate:g}%.")
+    return table.take_samples(kept)

@@ -1,0 +1,161 @@
+"""A study's cells, and the jobs that they are done in."""
+
+from collections.abc import Container, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import product
+from typing import NamedTuple
+
+from gpubench.engines import Placement
+from gpubench.engines.batched.memory import Shape
+from gpubench.protocol.draws import key_of
+from gpubench.protocol.features import names_in
+from gpubench.protocol.pool import Pool
+from gpubench.protocol.remedies import NEED_INNER_FOLDS
+from gpubench.protocol.splits import Turn, turns
+from gpubench.runner.hardware import Hardware, place
+from gpubench.runner.inputs import Pools
+from gpubench.study import MONTE_CARLO, SET_SIZE, Study, folds_of
+
+COMMON_SETTINGS = (
+    "seed", "test_size", "inner_folds", "min_call_rate", "max_correlation", "flip", "balance",
+    "negative_shuffle", "relatives", "shuffles", "predictions", "engine", "device",
+)  # fmt: skip
+"""What every cell depends on, besides its data and its own levels."""
+
+PROBLEMS_TO_FILL = {"cuda": 1000, "cpu": 100}  # for one model in one job
+JOBS_PER_WORKER = 4
+HOST_SHARE = 0.1  # of free memory, for one job's prepared matrices
+
+
+class CellKey(NamedTuple):
+    dataset: str
+    negatives: str
+    feature_set: str
+    noise: float
+    remedy: str
+    scheme: str
+    repeat: int
+    fold: int
+    model: str
+
+    @property
+    def turn(self) -> Turn:
+        return Turn(self.scheme, self.repeat, self.fold)
+
+
+Job = list[CellKey]
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """All that a worker needs. Cells and jobs are made as they are asked for, so a long sweep holds few of them."""
+
+    study: Study
+    pools: Pools
+    hardware: Hardware
+
+    @cached_property
+    def placements(self) -> dict[str, Placement]:
+        models = self.study.models.items()
+        return {name: place(self.study, name, model, self.largest, self.hardware) for name, model in models}
+
+    @cached_property
+    def skipped(self) -> list[tuple[str, str]]:
+        """The models and remedies that cannot go together."""
+        unweighable = [name for name, model in self.study.models.items() if not model.rules.takes_class_weights]
+        return [(name, "class-weights") for name in unweighable if "class-weights" in self.study.remedies]
+
+    @cached_property
+    def largest(self) -> Shape:
+        """No split's matrix is much larger."""
+        study, pools = self.study, self.pools.values()
+        rows = max(_rows(study, pool) for pool in pools)
+        shares = [1 - study.test_size if s == MONTE_CARLO else 1 - 1 / folds_of(s) or 1 for s in study.schemes]
+        widest = max(len(pool.table.features) for pool in pools)
+        sizes = [len(names_in(s)) or (widest if s == "all" else SET_SIZE) for s in study.feature_sets.values()]
+        calls = all(pool.table.is_genotypes for pool in pools)
+        return Shape(rows, round(rows * max(shares)), min(max(sizes), widest), calls)
+
+    def cells_by_partition(self) -> Iterator[list[CellKey]]:
+        study = self.study
+        levels = [
+            level
+            for level in product(study.feature_sets, study.noise, study.remedies, study.models)
+            if (level[3], level[2]) not in self.skipped
+        ]
+        for pool, turn in product(self.pools, turns(study)):
+            yield [CellKey._make((*pool, *level[:3], *turn, level[3])) for level in levels]
+
+    def cells(self) -> Iterator[CellKey]:
+        return (cell for cells in self.cells_by_partition() for cell in cells)
+
+    def stamp(self, cell: CellKey) -> int:
+        """Names a result by all that decides it, so that a saved one is never served for anything else."""
+        return key_of(self._stamps[cell.dataset, cell.negatives, cell.feature_set, cell.model], *cell[3:8])
+
+    def fits(self, cell: CellKey) -> int:
+        """Counting every candidate on every inner fold, and the refit."""
+        return 1 + self._inner_folds(cell) * self._candidates[cell.model]
+
+    def jobs(self, done: Container[int], workers: int) -> Iterator[Job]:
+        """Whole partitions, enough to fill a device. Where that leaves workers idle, a job for each model."""
+        missing = (
+            sum(any(self.stamp(cell) not in done for cell in cells) for cells in self.cells_by_partition())
+            if workers > 1
+            else 0
+        )
+        size, wanted = self._partitions_to_fill(), JOBS_PER_WORKER * workers
+        by_model = workers > 1 and missing < wanted * size
+        if by_model:
+            size = max(1, min(size, missing * len(self.study.models) // wanted))
+        for job in self._gathered(done, size):
+            models = dict.fromkeys(cell.model for cell in job)
+            yield from ([cell for cell in job if cell.model == model] for model in models) if by_model else [job]
+
+    def _gathered(self, done: Container[int], size: int) -> Iterator[Job]:
+        job: Job = []
+        partitions = 0
+        for cells in self.cells_by_partition():
+            if missing := [cell for cell in cells if self.stamp(cell) not in done]:
+                job, partitions = job + missing, partitions + 1
+            if partitions == size:
+                yield job
+                job, partitions = [], 0
+        if job:
+            yield job
+
+    def _partitions_to_fill(self) -> int:
+        """Engines that fit one at a time need no company, and smaller jobs lose less to an interruption."""
+        study, shape = self.study, self.largest
+        cells = next(self.cells_by_partition())
+        problems = max(sum(1 + self._inner_folds(c) for c in cells if c.model == model) for model in study.models)
+        devices = [
+            placement.device if placement.engine == "batched" else "cpu" for placement in self.placements.values()
+        ]
+        wanted = max(PROBLEMS_TO_FILL[device] for device in devices)
+        each = len(study.feature_sets) * shape.rows * shape.features * (1 if shape.calls else 8)
+        return max(1, min(-(-wanted // max(problems, 1)), int(HOST_SHARE * self.hardware.host_bytes / each)))
+
+    def _inner_folds(self, cell: CellKey) -> int:
+        return self.study.inner_folds if self._candidates[cell.model] > 1 or cell.remedy in NEED_INNER_FOLDS else 0
+
+    @cached_property
+    def _candidates(self) -> dict[str, int]:
+        return {name: model.candidate_count for name, model in self.study.models.items()}
+
+    @cached_property
+    def _stamps(self) -> dict[tuple[str, str, str, str], int]:
+        plain = self.study.to_plain()
+        common = [plain[name] for name in COMMON_SETTINGS]
+        return {
+            (*key, set_name, name): key_of(common, key, pool.fingerprint, set_name, chosen, name, sorted(model.items()))
+            for key, pool in self.pools.items()
+            for set_name, chosen in plain["feature_sets"].items()
+            for name, model in plain["models"].items()
+        }
+
+
+def _rows(study: Study, pool: Pool) -> int:
+    positives = int(pool.labels.sum())
+    return 2 * min(positives, len(pool.labels) - positives) if study.balance else len(pool.labels)

@@ -1,0 +1,109 @@
+"""One run, from start to finish."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from gpubench.errors import InputError
+from gpubench.io.wording import counted
+from gpubench.runner.executors import Executor, Resources, open_executor
+from gpubench.runner.extension import check_extends, default_folder
+from gpubench.runner.folder import RunFolder, write_text
+from gpubench.runner.hardware import wants_gpu
+from gpubench.runner.inputs import Inputs, read_inputs
+from gpubench.runner.plan import Plan
+from gpubench.runner.record import feature_qc, run_record, study_file
+from gpubench.runner.saved_data import save_pools
+from gpubench.runner.tables import write_tables
+from gpubench.study import Study
+from gpubench.terminal import Terminal
+
+
+@dataclass(frozen=True)
+class Request:
+    study: Study
+    out: Path | None = None
+    resources: Resources = Resources()  # noqa: RUF009
+    data: Any = None  # from Python, in place of files
+    labels: Any = None
+
+
+@dataclass(frozen=True)
+class Ready:
+    plan: Plan
+    inputs: Inputs
+    executor: Executor
+
+
+@contextmanager
+def planned(request: Request, terminal: Terminal, *, with_values: bool = True) -> Iterator[Ready]:
+    """All checks of the input are made here, before any fit."""
+    study = request.study
+    with open_executor(request.resources, wants_gpu(study)) as executor:
+        inputs = read_inputs(
+            study, request.data, request.labels, terminal, executor.map_chunks, with_values=with_values
+        )
+        plan = Plan(study, inputs.pools, executor.hardware())
+        if not next(plan.cells_by_partition()):
+            raise InputError(
+                "None of these models takes class weights, so there is nothing to run. Add none to --remedies."
+            )
+        for line in _engine_lines(plan):
+            terminal.say(line)
+        yield Ready(plan, inputs, executor)
+
+
+def folder_for(request: Request, plan: Plan) -> RunFolder:
+    folder = RunFolder(request.out) if request.out else default_folder(plan.study, plan.pools)
+    check_extends(folder, plan.study, plan.pools)
+    return folder
+
+
+def run_study(request: Request, terminal: Terminal) -> Path:
+    if request.out:
+        check_extends(RunFolder(request.out), request.study)
+    with planned(request, terminal) as ready:
+        plan, folder = ready.plan, folder_for(request, ready.plan)
+        with folder.locked(), ThreadPoolExecutor(1) as background:
+            check_extends(folder, plan.study, plan.pools)  # another run may have come and gone since
+            done, record = folder.start_again(), run_record(plan, ready.inputs, ready.executor.workers())
+            folder.write_record(record)
+            write_text(folder.path / "study.toml", study_file(plan))
+            saving = background.submit(save_pools, folder.path, plan.pools)
+            _run_missing(ready, folder, done, terminal)
+            saving.result()
+            record["qc"]["features"] = feature_qc(write_tables(folder, plan))
+            folder.write_record(record | {"complete": True})
+    return folder.path
+
+
+def _run_missing(ready: Ready, folder: RunFolder, done: set[int], terminal: Terminal) -> None:
+    plan, executor = ready.plan, ready.executor
+    cells = sum(map(len, plan.cells_by_partition()))
+    missing = sum(plan.stamp(cell) not in done for cell in plan.cells()) if done else cells
+    terminal.say(
+        f"{counted(cells, 'cell')} in {folder.path}"
+        + (f"; {cells - missing:,} already done." if missing < cells else ".")
+    )
+    if not missing:
+        return
+    with terminal.progress("Cells") as update:
+        update(finished := 0, missing)
+        for unit in executor.units(plan, plan.jobs(done, executor.workers())):
+            folder.save_unit(unit)
+            update(finished := finished + len(unit), missing)
+
+
+def _engine_lines(plan: Plan) -> Iterator[str]:
+    models = defaultdict(list)
+    for name, placement in plan.placements.items():
+        models[placement].append(name)
+    for placement, names in models.items():
+        where = plan.hardware.gpu if placement.device == "cuda" else counted(plan.hardware.cores, "thread")
+        yield f"Engine {placement} ({where}): {', '.join(names)}."
+    if plan.skipped:
+        yield f"Skipped, since they take no class weights: class-weights for {', '.join(m for m, _ in plan.skipped)}."
