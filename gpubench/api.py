@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from gpubench.errors import InputError
+from gpubench.report import write_answers
 from gpubench.results import Results
 from gpubench.runner.executors import Resources
 from gpubench.runner.run import Request, run_study
@@ -12,7 +13,7 @@ from gpubench.study import Study
 from gpubench.terminal import Terminal
 
 
-def run(data: Any = None, labels: Any = None, *, quiet: bool = False, **settings: Any) -> Results:
+def run(data: Any = None, labels: Any = None, *, report: bool = True, quiet: bool = False, **settings: Any) -> Results:
     """Run a study, or finish or extend it, and open its folder.
 
     `data` is a `Study`, the path of a study file or of data, or a NumPy, CuPy, pandas or cuDF table. `labels` is
@@ -22,9 +23,16 @@ def run(data: Any = None, labels: Any = None, *, quiet: bool = False, **settings
     - `out`: the run folder; by default one under `runs/`.
     - `threads`, `workers`, `scheduler`: what to run on. `scheduler` is an address or a `distributed.Client`.
 
+    With `report=False` the folder gets its tables, but no page or figures.
+
     Bad input raises `InputError`. Cells that fail do not raise: see `Results.failed`.
     """
-    return Results(run_study(request_for(data, labels, **settings), Terminal(quiet)))
+    terminal = Terminal(quiet)
+    results = Results(run_study(request_for(data, labels, **settings), terminal))
+    write_answers(results, page=report)
+    for note in results.distrust:
+        terminal.say(str(note))
+    return results
 
 
 def request_for(

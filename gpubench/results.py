@@ -2,13 +2,21 @@
 
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from gpubench.errors import InputError
 from gpubench.protocol.intervals import summarise
+from gpubench.report.statistics.comparisons import breakdown_points, compare_models, compare_remedies
+from gpubench.report.statistics.factors import rank_sums, variance_shares
 from gpubench.runner.folder import RunFolder
+from gpubench.spreadsheet import unescape
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from gpubench.report.wording import Note
 
 
 class Results:
@@ -53,6 +61,66 @@ class Results:
     @property
     def failed(self) -> pd.DataFrame:
         return self.rows[self.rows["status"] == "failed"]
+
+    def compare(self, metric: str) -> pd.DataFrame:
+        """Every pair of models in each setting: the paired difference in `metric`, its interval, and Holm's p."""
+        return compare_models(self.rows, metric)
+
+    @cached_property
+    def comparisons(self) -> pd.DataFrame:
+        return self.compare("balanced_accuracy")
+
+    @cached_property
+    def breakdown(self) -> pd.DataFrame:
+        """Each model's breakdown point: the noise rate from which its TPR is clearly under 0.8 of the clean one."""
+        return breakdown_points(self.rows)
+
+    @cached_property
+    def remedies(self) -> pd.DataFrame:
+        """Each remedy's paired gain in balanced accuracy."""
+        return compare_remedies(self.rows)
+
+    @cached_property
+    def rank_sums(self) -> pd.DataFrame:
+        return rank_sums(self.rows)
+
+    @cached_property
+    def variance_shares(self) -> pd.DataFrame:
+        return variance_shares(self.rows)
+
+    @cached_property
+    def timings(self) -> pd.DataFrame | None:
+        """What `gpubench time` measured, if it wrote this folder."""
+        path = self.folder / "timings.csv"
+        if not path.exists():
+            return None
+        try:
+            return pd.read_csv(path, converters={"model": unescape}, keep_default_na=False, na_values=[""])
+        except ValueError:
+            raise InputError(f"{path} is damaged. Run `gpubench time` again, or delete the file.") from None
+
+    @cached_property
+    def findings(self) -> list["Note"]:
+        from gpubench.report.findings import findings
+
+        return findings(self)
+
+    @cached_property
+    def distrust(self) -> list["Note"]:
+        from gpubench.report.distrust import cautions
+
+        return cautions(self)
+
+    def figures(self) -> dict[str, "Figure"]:
+        """The report's figures, newly drawn, by the names of their files."""
+        from gpubench.report.sections import charts_in, sections_of
+
+        return {chart.name: chart for chart in charts_in(sections_of(self))}
+
+    def _repr_html_(self) -> str:
+        from gpubench.report.page import render_notebook
+
+        return render_notebook(self)
 
     def __repr__(self) -> str:
         return f"Results({str(self.folder)!r})"

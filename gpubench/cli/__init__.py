@@ -6,6 +6,7 @@ import typer
 
 from gpubench.cli.convert import convert
 from gpubench.cli.features import features
+from gpubench.cli.report import report
 from gpubench.cli.run import demo, run
 from gpubench.errors import InputError
 
@@ -19,6 +20,7 @@ def overview() -> None:
 
 app.command()(demo)
 app.command()(run)
+app.command()(report)
 app.command()(convert)
 app.command()(features)
 

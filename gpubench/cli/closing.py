@@ -5,48 +5,92 @@ from pathlib import Path
 
 import pandas as pd
 from rich import box
+from rich.cells import cell_len
 from rich.table import Table
+from rich.text import Text
 
 from gpubench.io.wording import counted
-from gpubench.protocol.intervals import FACTORS
+from gpubench.report.files import PAGE
+from gpubench.report.statistics.factors import varying
+from gpubench.report.wording import NAMES, level, number, simulated_note, span, subject
 from gpubench.results import Results
 from gpubench.terminal import plain_console, printable
 
 MOST_LINES = 40  # beyond this, a line for each level of each factor
-MOST_MODELS = 5  # side by side in 80 columns
+GAP = 2  # spaces between columns
 
 
-def print_closing(results: Results, folder: Path) -> None:
-    console, rows = plain_console(), results.rows
-    models = list(rows["model"].unique())
-    for first in range(0, len(models), MOST_MODELS if len(models) > 6 else 6):
-        console.print(rates_table(rows, models[first : first + (MOST_MODELS if len(models) > 6 else 6)]))
-    for line in (*_quality_lines(results), *_status_lines(rows), f"Results are in {folder}"):
+def print_closing(results: Results, folder: Path, *, page: bool = False) -> None:
+    console, (what, cells) = plain_console(), closing_cells(results.rows)
+    simulated = simulated_note(results.info)
+    console.print(
+        printable(f"\n{what} on clean test labels: {subject(results.info)}" + f". {simulated}." * bool(simulated))
+    )
+    for models in _side_by_side(cells, console.width):
+        console.print(_table(cells[models]), "")
+    for line in (*_quality_lines(results), *_status_lines(results.rows)):
         console.print(printable(line), soft_wrap=True)
+    print_answers(results, folder, page=page)
 
 
-def rates_table(rows: pd.DataFrame, models: list[str]) -> Table:
-    factors = [name for name in FACTORS[:-1] if rows[name].nunique() > 1] or ["noise"]
-    whole = len(rows.drop_duplicates(factors)) <= MOST_LINES and len(factors) < 3
-    data = rows["dataset"].iloc[0] if rows["dataset"].nunique() == 1 else "each level"
-    title = printable(f"Mean TPR / TNR (%) on clean test labels: {data}")
-    table = Table(title=title, title_justify="left", box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
-    table.add_column(", ".join(factors) if whole else "level", overflow="fold")
-    for model in models:
+def print_answers(results: Results, folder: Path, *, page: bool) -> None:
+    console, simulated = plain_console(), simulated_note(results.info)
+    parts = {"Findings" + f". {simulated}." * bool(simulated): results.findings, "What to distrust": results.distrust}
+    for heading, notes in ((heading, notes) for heading, notes in parts.items() if notes):
+        console.print(f"\n{printable(heading)}", style="bold")
+        for note in notes:
+            line = Text.assemble("- ", (printable(note.topic), "bold"), ": ", printable(note.text))
+            console.print(line, soft_wrap=not console.is_terminal)  # in a log, a line each
+    console.print(printable(f"\nResults are in {folder}" + f"\nThe report is {folder / PAGE}" * page), soft_wrap=True)
+
+
+def closing_cells(rows: pd.DataFrame) -> tuple[str, pd.DataFrame]:
+    """What the cells are; and their text, with a column for each model."""
+    factors = [name for name in varying(rows) if name != "model"] or ["noise"]
+    if len(factors) < 3 and len(rows.drop_duplicates(factors)) <= MOST_LINES:
+        tpr, tnr = (_means(rows, factors, metric) for metric in ("tpr", "tnr"))
+        return "Mean TPR / TNR (%)", tpr + "/" + tnr.map("{:>4}".format)
+    blocks = []
+    for factor in factors:
+        means = _means(rows, [factor], "balanced_accuracy")
+        blocks += [pd.DataFrame("", [NAMES[factor]], means.columns), means.rename(index=" {}".format)]
+    return "Mean balanced accuracy (%)", pd.concat(blocks).rename_axis(index="")
+
+
+def _means(rows: pd.DataFrame, factors: list[str], metric: str) -> pd.DataFrame:
+    models = rows["model"].unique()
+    means = {
+        ", ".join(map(level, factors, levels)): own.groupby("model")[metric].mean().reindex(models)
+        for levels, own in rows.groupby(factors, sort=False)
+    }
+    cells = pd.DataFrame(means).T.map(lambda share: number(share).replace("100.0", "100"))
+    return cells.rename_axis(index=", ".join(factors))
+
+
+def _side_by_side(cells: pd.DataFrame, width: int) -> Iterator[list[str]]:
+    """As many models at a time as fit with no name broken."""
+    labels = _width([cells.index.name, *cells.index])
+    models: list[str] = []
+    for model in cells:
+        if models and labels + sum(GAP + _width([own, *cells[own]]) for own in (*models, model)) > width:
+            yield models
+            models = []
+        models.append(model)
+    yield models
+
+
+def _width(texts: list[str]) -> int:
+    return max(cell_len(printable(text)) for text in texts)
+
+
+def _table(cells: pd.DataFrame) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, GAP - 1))
+    table.add_column(cells.index.name, overflow="fold")
+    for model in cells:
         table.add_column(printable(model), justify="right", overflow="fold")
-    for keys in [factors] if whole else [[name] for name in factors]:
-        for levels, own in rows.groupby(keys, sort=False):
-            means = own.groupby("model")[["tpr", "tnr"]].mean().reindex(models)
-            label = ", ".join(
-                f"{100 * level:g}%" if key == "noise" else level for key, level in zip(keys, levels, strict=True)
-            )
-            table.add_row(printable(label), *(f"{_percent(tpr)}/{_percent(tnr):>4}" for tpr, tnr in means.to_numpy()))
-        table.add_section()
+    for label, *values in cells.itertuples():
+        table.add_row(printable(label), *values)
     return table
-
-
-def _percent(share: float) -> str:
-    return "-" if pd.isna(share) else f"{100 * share:.1f}".replace("100.0", "100")
 
 
 def _quality_lines(results: Results) -> Iterator[str]:
@@ -54,9 +98,7 @@ def _quality_lines(results: Results) -> Iterator[str]:
     words = {"low_call_rate": "under the call rate", "constant": "constant", "collinear": "collinear", "kept": "kept"}
     spans = {word: (counts[f"features_{name}"].min(), counts[f"features_{name}"].max()) for name, word in words.items()}
     if len(counts):
-        parts = [
-            f"{low:,}{f' to {high:,}' * (high != low).item()} {word}" for word, (low, high) in spans.items() if high
-        ]
+        parts = [f"{span(low, high)} {word}" for word, (low, high) in spans.items() if high]
         yield f"Features in each split: {', '.join(parts)}."
 
 

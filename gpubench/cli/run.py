@@ -14,14 +14,15 @@ if TYPE_CHECKING:
 Data = Annotated[Path, typer.Argument(metavar="DATA|STUDY.toml", help="Genotypes, a table, hairpins or a study file.")]
 Out = Annotated[Path | None, typer.Option(metavar="DIR", help="The run folder (runs/NAME).")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Print cells, fits, engines and memory, and stop.")]
+NoReport = Annotated[bool, typer.Option("--no-report", help="Write the tables, but no page or figures.")]
 
 
 @with_options(*RUN_ON_DATA_OPTIONS)
-def run(data: Data, out: Out = None, dry_run: DryRun = False, **options: Any) -> None:
+def run(data: Data, out: Out = None, dry_run: DryRun = False, no_report: NoReport = False, **options: Any) -> None:
     """Run a study, or finish or extend one."""
     from gpubench.api import request_for
 
-    _carry_out(request_for(data, out=out, **options), dry_run)
+    _carry_out(request_for(data, out=out, **options), dry_run, page=not no_report)
 
 
 @with_options(*RUN_OPTIONS)
@@ -30,18 +31,20 @@ def demo(
     full: Annotated[bool, typer.Option("--full", help="The paper's whole grid.")] = False,
     out: Out = None,
     dry_run: DryRun = False,
+    no_report: NoReport = False,
     **options: Any,
 ) -> None:
     """Run a paper's study on packaged, simulated data."""
     from gpubench.api import request_for
     from gpubench.demo import demo_study
 
-    _carry_out(request_for(demo_study(name, full), out=out, **options), dry_run)
+    _carry_out(request_for(demo_study(name, full), out=out, **options), dry_run, page=not no_report)
 
 
-def _carry_out(request: "Request", dry_run: bool) -> None:
+def _carry_out(request: "Request", dry_run: bool, *, page: bool) -> None:
     from gpubench.cli.closing import print_closing
     from gpubench.cli.dry_run import print_plan
+    from gpubench.report import write_answers
     from gpubench.results import Results
     from gpubench.runner.run import run_study
     from gpubench.terminal import Terminal
@@ -50,6 +53,7 @@ def _carry_out(request: "Request", dry_run: bool) -> None:
         print_plan(request)
         return
     results = Results(folder := run_study(request, Terminal()))
-    print_closing(results, folder)
+    write_answers(results, page=page)
+    print_closing(results, folder, page=page)
     if len(results.failed):
         raise typer.Exit(1)

@@ -1,5 +1,6 @@
 """The copy of a study's data in its folder, which lets the folder serve `report` and `predict` alone."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -7,6 +8,7 @@ import pandas as pd
 
 from gpubench import io
 from gpubench.dataset import Dataset
+from gpubench.errors import InputError
 from gpubench.protocol.draws import key_of
 from gpubench.protocol.pool import Pool
 from gpubench.runner.folder import atomically
@@ -34,12 +36,25 @@ def save_pools(folder: Path, pools: Pools) -> None:
 
 
 def load_pool(folder: Path, dataset: str, negatives: str) -> Pool:
-    members = pd.read_parquet(folder / INDEX, filters=[("dataset", "==", dataset), ("negatives", "==", negatives)])
-    first = members.iloc[0]
-    table = io.read(io.Source(data=folder / "data" / Path(first["table"]).name))
-    samples, groups = (members[name].to_numpy(str) for name in ("sample", "group"))
-    rows, labels = members["row"].to_numpy(np.intp), members["label"].to_numpy(bool)
-    return Pool(dataset, negatives, table, rows, samples, labels, groups, shuffle=first["shuffle"] or None)
+    return next(_pools(folder, dataset=dataset, negatives=negatives))
+
+
+def unshuffled_pools(folder: Path) -> Iterator[Pool]:
+    """The pools whose negatives are real rows. A table that several share is read once."""
+    return _pools(folder, shuffle="")
+
+
+def _pools(folder: Path, **wanted: str) -> Iterator[Pool]:
+    try:
+        members = pd.read_parquet(folder / INDEX, filters=[(name, "==", value) for name, value in wanted.items()])
+    except (OSError, ValueError):
+        raise InputError(f"{folder} has lost {INDEX}. Run its study again: that restores it.") from None
+    for file, sharers in members.groupby("table", sort=False):
+        table = io.read(io.Source(data=folder / "data" / Path(file).name))
+        for (dataset, negatives, shuffle), own in sharers.groupby(["dataset", "negatives", "shuffle"], sort=False):
+            samples, groups = (own[name].to_numpy(str) for name in ("sample", "group"))
+            rows, labels = own["row"].to_numpy(np.intp), own["label"].to_numpy(bool)
+            yield Pool(dataset, negatives, table, rows, samples, labels, groups, shuffle=shuffle or None)
 
 
 def _members(pool: Pool, table: str) -> pd.DataFrame:

@@ -1,0 +1,126 @@
+"""What all figures share: style, a colour for each model, safe text, and their SVG and PNG forms."""
+
+import io
+import textwrap
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import matplotlib as mpl
+import matplotlib.style
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter
+
+from gpubench.terminal import printable
+
+WIDTH, DPI, ROW = 7.2, 200, 0.2  # inches: a journal's two columns; dots per inch; inches for a bar or box
+# Okabe and Ito's colours but for yellow, which is faint on white; then three of Paul Tol's muted ones.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9", "#000000", "#882255", "#999933", "#332288")
+MARKERS = "osD^vPX<>p"
+GREY = "#9AA3AD"
+STYLE: Any = {
+    "font.size": 8,
+    "axes.titlesize": 8.5,
+    "axes.titleweight": "bold",
+    "axes.titlelocation": "left",
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.axisbelow": True,
+    "axes.linewidth": 0.6,
+    "grid.color": "#E6E6E6",
+    "grid.linewidth": 0.6,
+    "legend.frameon": False,
+    "lines.linewidth": 1.2,
+    "lines.markersize": 3.5,
+    "svg.fonttype": "none",  # text stays text: it can be edited, and the browser finds fonts for any script
+    "svg.hashsalt": "gpubench",  # the same results give the same bytes
+}
+
+
+@contextmanager
+def house_style() -> Iterator[None]:
+    with mpl.style.context(["default", STYLE]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")
+        yield
+
+
+def text(name: object, width: int = 44) -> str:
+    """A user's name, never read as mathematics. A long one loses its middle, since ends tell names apart."""
+    plain = printable(name).replace("\n", " ")
+    if len(plain) > width:
+        plain = f"{plain[: width // 2]}\N{HORIZONTAL ELLIPSIS}{plain[1 - width // 2 :]}"
+    return plain.replace("$", r"\$")
+
+
+class Chart(Figure):
+    name: str
+    caption: str
+
+    @cached_property
+    def png(self) -> bytes:
+        return self._saved("png", dpi=DPI, metadata={"Software": None})
+
+    @cached_property
+    def svg(self) -> bytes:
+        return self._saved("svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
+
+    def _repr_svg_(self) -> str:
+        return self.svg.decode()
+
+    def _saved(self, kind: str, **options: Any) -> bytes:
+        with house_style():
+            self.savefig(buffer := io.BytesIO(), format=kind, **options)
+            self.set_layout_engine("none")  # laying out costs as much as drawing, and one layout serves both forms
+            self.set_layout_engine(None)
+        return buffer.getvalue()
+
+
+@dataclass(frozen=True)
+class Canvas:
+    models: Sequence[str]
+    subject: str  # what the data is, above every figure, since a figure travels without its page
+
+    @property
+    def crowded(self) -> bool:
+        """Whether there are more models than lines that a reader can tell apart."""
+        return len(self.models) > len(COLOURS)
+
+    def colour(self, model: str) -> Any:
+        place = self.models.index(model)
+        return mpl.colormaps["viridis"](0.9 * place / len(self.models)) if self.crowded else COLOURS[place]
+
+    def pen(self, model: str) -> dict[str, Any]:
+        """A shape goes with each colour, for print and for colour-blind readers."""
+        return {"color": self.colour(model), "marker": MARKERS[self.models.index(model) % len(MARKERS)]}
+
+    def fills(self, factor: str, levels: Iterable[Any]) -> list[Any]:
+        return [self.colour(level) if factor == "model" else GREY for level in levels]
+
+    def chart(self, name: str, caption: str, height: float, **grid: Any) -> tuple[Chart, list[Axes]]:
+        chart = Chart((WIDTH, min(height, 100) + 0.25), layout="constrained")
+        chart.name, chart.caption = name, caption
+        heading = "\n".join(text(line, 120) for line in textwrap.wrap(self.subject, 115))
+        chart.suptitle(heading, x=0.006, horizontalalignment="left", fontsize=7.5, color="#555555")
+        return chart, list(chart.subplots(squeeze=False, **grid).flat)
+
+
+def name_rows(axes: Axes, labels: Iterable[object]) -> None:
+    """Names down the side, the first on top."""
+    names = [text(label) for label in labels]
+    axes.set_yticks(np.arange(len(names)), names)
+    axes.set_ylim(len(names) - 0.4, -0.6)
+    axes.tick_params(axis="y", length=0)
+    axes.grid(axis="x")
+
+
+def plain_log(axis: Any) -> None:
+    """A logarithmic axis with ordinary numbers on it."""
+    axis.axes.set(**{f"{axis.axis_name}scale": "log"})
+    low, high = axis.get_view_interval()
+    axis.set_major_formatter(numbers := FuncFormatter(lambda value, _: f"{value:,g}"))
+    axis.set_minor_formatter(numbers if high / low < 5 else "")

@@ -1,0 +1,143 @@
+"""Models side by side, against noise, and under remedies."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.colors import Normalize
+
+from gpubench.report.figures.canvas import ROW, Canvas, Chart, name_rows, text
+from gpubench.report.statistics.paired import ALPHA, class_sizes, majority_share
+from gpubench.report.views import View
+from gpubench.report.wording import NAMES, capital, flipped, number
+
+LEGEND_CHARACTERS = 118
+NOISE_AXIS = "Training labels flipped (%)"
+TITLES = {
+    "accuracy": "Accuracy",
+    "balanced_accuracy": "Balanced accuracy",
+    "tpr": "TPR (sensitivity)",
+    "tnr": "TNR (specificity)",
+}
+
+
+def models_chart(canvas: Canvas, view: View) -> Chart:
+    ranking, metrics = view.ranking(view.rates[0]), list(TITLES)[1:]
+    caption = f"Each model with {flipped(view.rates[0])}. {_spread(view, 'Bars')}"
+    chart, panels = canvas.chart(f"models{view.suffix}", caption, 0.7 + ROW * len(ranking), ncols=3, sharey=True)
+    for axes, metric in zip(panels, metrics, strict=True):
+        low, mean, high = _interval(ranking, metric)
+        axes.hlines(np.arange(len(ranking)), low, high, colors=canvas.fills("model", ranking.index))
+        for place, model in enumerate(ranking.index):
+            axes.plot(mean[place], place, markersize=4.5, **canvas.pen(model))
+        axes.set_xlabel(f"{TITLES[metric]}, %")
+        _keep_to_percentages(axes.xaxis)
+        name_rows(axes, ranking.index)
+    return chart
+
+
+def noise_chart(canvas: Canvas, view: View) -> Chart:
+    caption = "Performance on clean test labels as more training labels are flipped. "
+    if canvas.crowded:
+        return _noise_map(canvas, view, caption + "Each square is a mean over splits.")
+    chart, panels = canvas.chart(
+        f"noise{view.suffix}", caption + _spread(view, "Bands"), 5, nrows=2, ncols=2, sharex=True
+    )
+    for letter, axes, metric in zip("abcd", panels, TITLES, strict=True):
+        lines = {}
+        for model in (model for model in canvas.models if (view.cells["model"] == model).any()):
+            own = view.cells[view.cells["model"] == model]
+            low, mean, high = _interval(own, metric)
+            axes.fill_between(100 * own["noise"], low, high, color=canvas.colour(model), alpha=0.12, linewidth=0)
+            (lines[model],) = axes.plot(100 * own["noise"], mean, **canvas.pen(model))
+        axes.set(title=f"({letter}) {TITLES[metric]}", ylabel="%", xlabel=NOISE_AXIS * (letter in "cd"))
+        axes.xaxis.set_major_formatter("{x:g}")
+        axes.grid(axis="y")
+    majority = 100 * majority_share(class_sizes(view.own(view.results.rows))).mean()
+    lines["always the larger class"] = panels[0].axhline(majority, color="#555555", linestyle="--", linewidth=0.8)
+    for axes in panels:
+        _keep_to_percentages(axes.yaxis)
+    legend(chart, lines)
+    return chart
+
+
+def remedies_chart(canvas: Canvas, view: View) -> Chart:
+    tests = view.within(view.results.remedies)
+    remedies, baseline = tests["remedy"].unique(), tests["against"].iloc[0]
+    models, rates = [model for model in canvas.models if (tests["model"] == model).any()], sorted(set(tests["noise"]))
+    caption = (
+        f"Change in balanced accuracy, in points, against the remedy \N{LEFT SINGLE QUOTATION MARK}{baseline}"
+        "\N{RIGHT SINGLE QUOTATION MARK} on the same splits. A blank was skipped or failed. "
+        + f"A star marks p < {ALPHA} after Holm's correction."
+        * (not view.pooled)
+    )
+    height = 0.4 + len(remedies) * (0.35 + ROW * len(models))
+    chart, panels = canvas.chart(f"remedies{view.suffix}", caption, height, nrows=len(remedies), sharex=True)
+    means = tests.groupby(["remedy", "model", "noise"])[["difference", "p_holm"]].mean()
+    reach = max(100 * means["difference"].abs().max(), 5)
+    for axes, remedy in zip(panels, remedies, strict=True):
+        gain, p = (means.loc[remedy, name].unstack().reindex(index=models, columns=rates) for name in means)
+        _heat_map(axes, gain, "RdBu", Normalize(-1.8 * reach, 1.8 * reach))  # pale enough for black text
+        for row, column in np.argwhere(gain.notna()):
+            star = "*" * int(p.iloc[row, column] < ALPHA and not view.pooled)
+            axes.text(column, row, number(gain.iloc[row, column], "+") + star, ha="center", va="center", size=7)
+        axes.set_title(remedy)
+    panels[-1].set_xlabel(NOISE_AXIS)
+    return chart
+
+
+def legend(chart: Chart, handles: dict[str, Any]) -> None:
+    widest_first = np.sort([len(text(name)) + 8 for name in handles])[::-1]
+    columns = int((widest_first.cumsum() <= LEGEND_CHARACTERS).sum())
+    # Labels are set afterwards, since Matplotlib may leave out one that starts with an underscore.
+    drawn = chart.legend(handles.values(), ["name"] * len(handles), loc="outside lower center", ncols=columns)
+    for label, name in zip(drawn.get_texts(), handles, strict=True):
+        label.set_text(text(name))
+
+
+def _noise_map(canvas: Canvas, view: View, caption: str) -> Chart:
+    height = 1.3 + 0.7 * ROW * len(canvas.models)
+    chart, panels = canvas.chart(f"noise{view.suffix}", caption, height, ncols=3, sharey=True)
+    for axes, metric in zip(panels, ("accuracy", "tpr", "tnr"), strict=True):
+        means = view.cells.pivot(index="model", columns="noise", values=f"{metric}_mean").reindex(canvas.models)
+        image = _heat_map(axes, means, "cividis", Normalize(0, 100))
+        axes.set_title(capital(NAMES[metric]))
+        axes.tick_params(axis="x", labelrotation=90)
+    panels[1].set_xlabel(NOISE_AXIS)
+    chart.colorbar(image, ax=panels, location="bottom", shrink=0.4, aspect=30, pad=0.02, label="%")
+    return chart
+
+
+def _heat_map(axes: Axes, shares: pd.DataFrame, colours: str, scale: Normalize) -> Any:
+    rows, columns = (np.arange(size + 1) - 0.5 for size in shares.shape)
+    image = axes.pcolormesh(
+        columns, rows, 100 * shares.to_numpy(), cmap=colours, norm=scale, edgecolors="white", lw=0.3
+    )
+    axes.set_xticks(np.arange(shares.shape[1]), [f"{100 * noise:g}" for noise in shares.columns])
+    name_rows(axes, shares.index)
+    axes.grid(False)
+    axes.spines[:].set_visible(False)
+    return image
+
+
+def _interval(cells: pd.DataFrame, metric: str) -> Sequence[Any]:
+    return [100 * cells[f"{metric}_{part}"].to_numpy() for part in ("low", "mean", "high")]
+
+
+def _keep_to_percentages(axis: Any) -> None:
+    """At least 2 points long, so that a trifle does not fill a panel, and with no tick past 100."""
+    low, high = axis.get_data_interval()
+    low = max(min(low, high - 2), 0)
+    high = max(high, low + 2)
+    margin = 0.04 * (high - low)
+    axis.axes.set(**{f"{axis.axis_name}lim": (low - margin, high + margin)})
+
+
+def _spread(view: View, marks: str) -> str:
+    if view.pooled:
+        return f"Points are the {view.title}; summary.csv has each one's interval."
+    if view.cells["accuracy_low"].isna().all():
+        return "One split gives no interval."
+    return f"Points are means over splits. {marks} are 95% intervals, corrected for the splits' overlap."

@@ -1,0 +1,183 @@
+"""A methods paragraph, from what the run recorded."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+import pandas as pd
+
+from gpubench.io.wording import counted
+from gpubench.report.statistics.factors import varying
+from gpubench.report.wording import amount, joined, rate, simulated_note, span
+from gpubench.results import Results
+
+ALL = 1000  # a methods paragraph leaves no name out
+ALGORITHMS = {
+    "lasso": "lasso-penalised logistic regression",
+    "svm-linear": "linear support vector machine",
+    "svm-radial": "radial support vector machine",
+    "knn": "k-nearest neighbours",
+    "forest": "random forest",
+    "tree": "CART decision tree",
+    "naive-bayes": "Gaussian naive Bayes",
+    "mlp": "multilayer perceptron",
+    "one-class": "one-class support vector machine",
+}
+REMEDIES = {
+    "class-weights": "weighting the classes equally (class-weights)",
+    "threshold": "a decision threshold tuned on the inner folds (threshold)",
+    "clean": "refitting without the training samples that out-of-fold scores contradict (clean)",
+}
+FEATURE_RULES = {
+    "all": "all features",
+    "fast": "the 50 cheapest to compute",
+    "slow": "the 50 dearest to compute",
+    "low-variance": "the 50 of lowest non-zero variance among the training positives",
+}
+SHUFFLES = {"colshuf": "within each feature", "rowshuf": "within each sample"}
+
+
+def methods(results: Results) -> str:
+    parts = (_data, _negatives_and_features, _splits, _preparation, _noise, _models, _statistics, _software)
+    return " ".join(sentence for part in parts for sentence in part(results, results.info["study"]))
+
+
+def _data(results: Results, study: dict[str, Any]) -> Iterator[str]:
+    inputs = pd.DataFrame(results.info["inputs"])
+    described = []
+    for name, own in inputs.groupby("dataset", sort=False):
+        sizes = [f"{span(own['positives'].min(), own['positives'].max())} positives"]
+        if len(given := own[own["negatives"] == "given"]):
+            sizes.append(counted(int((given["samples"] - given["positives"]).iloc[0]), "negative"))
+        if not results.info["hairpin_features"]:
+            sizes.append(
+                counted(int(own["features"].iloc[0]), "variant" if own["kind"].iloc[0] == "genotypes" else "feature")
+            )
+        described.append(f"{name} ({', '.join(sizes)})")
+    yield f"We analysed {joined(described, ALL)}."
+    if variant := study.get("carriers_of"):
+        yield f"Positives were the carriers of the minor allele of {variant}, which was not among the features."
+    if note := simulated_note(results.info):
+        yield "The data are simulated." if note == "Simulated data" else f"The study {note[0].lower()}{note[1:]}."
+    if hairpins := results.info["hairpin_features"]:
+        yield (
+            f"Each hairpin was described by {inputs['features'].iloc[0]:,} features, with structures from ViennaRNA "
+            f"and z-scores from {hairpins['shuffles']:,} dinucleotide-preserving shuffles."
+        )
+
+
+def _negatives_and_features(results: Results, study: dict[str, Any]) -> Iterator[str]:
+    made = {name: SHUFFLES[files[0]] for name, files in study["negatives"].items() if files[0] in SHUFFLES}
+    if list(study["negatives"]) != ["given"]:
+        yield f"The negatives were {joined(study['negatives'], ALL)}."
+    if made:
+        when = "once, before splitting" if study["negative_shuffle"] == "pooled" else "in training and test parts apart"
+        ways = joined(f"{way} ({name})" for name, way in made.items())
+        yield f"Shuffled negatives were made by permuting the positives' values {ways}, {when}."
+    if list(study["feature_sets"].values()) != ["all"]:
+        rules = (
+            f"{name} ({FEATURE_RULES[rule] if isinstance(rule, str) else joined(rule)})"
+            for name, rule in study["feature_sets"].items()
+        )
+        yield f"Feature sets were {joined(rules, ALL)}."
+
+
+def _splits(results: Results, study: dict[str, Any]) -> Iterator[str]:
+    schemes = []
+    for scheme, repeats, _ in results.info["last_turns"]:
+        held_out = f"{counted(repeats, 'stratified random split')}, holding out {rate(study['test_size'])} of samples"
+        ways = {"monte-carlo": held_out, "column": f"the split given in the column {study.get('split_by')}"}
+        schemes.append(ways.get(scheme, f"{counted(repeats, 'round')} of stratified {scheme} cross-validation"))
+    yield f"Every model was evaluated on the same splits: {'; and '.join(schemes)}."
+    if study["balance"]:
+        yield "The larger class was sampled down to the size of the smaller, afresh for each repeat."
+    if results.info["hairpin_features"]:
+        grouped = study["relatives"] == "group"
+        yield f"Hairpins that share a 20-mer were {'kept' if grouped else 'not kept'} on one side of each split."
+    if groups := sorted({own["group"] for own in (study, *study["datasets"].values()) if own.get("group")}):
+        yield f"Samples with the same {' or '.join(groups)} were kept on one side of each split."
+
+
+def _preparation(results: Results, study: dict[str, Any]) -> Iterator[str]:
+    kinds, steps = {own["kind"] for own in results.info["inputs"]}, []
+    if "genotypes" in kinds:
+        yield f"Samples, and then variants, with a call rate under {rate(study['min_call_rate'])} were removed."
+        if any(own.get("impute") == "beagle" for own in (study, *study["datasets"].values())):
+            yield "Missing calls were imputed with Beagle, before splitting and without labels."
+        else:
+            steps.append("any missing calls were filled from the markers in strongest linkage disequilibrium")
+    steps += ["any missing values were filled with the median"] * ("continuous" in kinds)
+    steps.append("constant features were removed")
+    if study["max_correlation"] < 1:
+        steps.append(f"one of each pair with an absolute correlation over {study['max_correlation']:g} was removed")
+    unscaled = [name for name, model in study["models"].items() if not model["scale"]]
+    if len(unscaled) < len(study["models"]):
+        steps.append("features were standardised" + f" (except for {joined(unscaled, ALL)})" * bool(unscaled))
+    yield f"Using the training samples alone, {joined(steps)}."
+
+
+def _noise(results: Results, study: dict[str, Any]) -> Iterator[str]:
+    if any(study["noise"]):
+        whose = "training label" if study["flip"] == "both" else f"training label of the {study['flip']}"
+        rates = joined(map(rate, sorted(study["noise"])), ALL)
+        yield f"Each {whose} was flipped independently, at rates of {rates}; test labels were never flipped."
+    if remedies := [REMEDIES[name] for name in study["remedies"] if name != "none"]:
+        yield f"As remedies for noise we tried {joined(remedies)}."
+    if skipped := results.info["skipped"]:
+        pairs = joined((f"{own['remedy']} for {own['model']}" for own in skipped), ALL)
+        yield f"Remedies that a model cannot take were skipped: {pairs}."
+
+
+def _models(results: Results, study: dict[str, Any]) -> Iterator[str]:
+    tried = (
+        pd.concat([table[["model", "params"]] for table in (results.tuning, results.rows)]).dropna().drop_duplicates()
+    )
+    described = []
+    for name, model in study["models"].items():
+        kind = ALGORITHMS.get(model["algorithm"]) or model["estimator"].partition("(")[0]
+        values = pd.DataFrame(map(json.loads, tried.loc[tried["model"] == name, "params"]), dtype=object)
+        ranges = [f"{key} {_range(values[key].dropna())}" for key in values if key != "threshold"]
+        described.append(f"{kind} ({name}{': ' * bool(ranges)}{', '.join(ranges)})")
+    yield f"The {'models were' if len(described) > 1 else 'model was'} {joined(described, ALL)}."
+    if not results.tuning["chosen"].all():
+        yield (
+            f"Where a model had several candidates, the one with the highest mean balanced accuracy in "
+            f"{study['inner_folds']}-fold cross-validation of the training samples was refitted on all of them."
+        )
+
+
+def _range(values: pd.Series) -> str:
+    if all(type(value) in (int, float) for value in values):
+        return " to ".join(dict.fromkeys(map(amount, (values.min(), values.max()))))
+    return " or ".join(dict.fromkeys(map(str, values)))
+
+
+def _statistics(results: Results, study: dict[str, Any]) -> Iterator[str]:
+    if results.summary["accuracy_low"].notna().any():
+        yield (
+            "Means over splits have 95% t intervals, with the variance corrected for the overlap of training sets "
+            "(Nadeau and Bengio, 2003)."
+        )
+    for what, table in (("Models", results.comparisons), ("Remedies", results.remedies)):
+        if table["p"].notna().any():
+            yield (
+                f"{what} were compared in balanced accuracy by two-sided paired t-tests with that correction, and "
+                "p-values were adjusted by Holm's method within each setting."
+            )
+    if results.breakdown["highest_rate"].notna().any():
+        yield (
+            "A model's breakdown point is the lowest rate from which the paired interval of its true positive rate "
+            "less 0.8 times its clean one stays below zero."
+        )
+    if len(varying(results.summary)) > 1:
+        yield "Factors were compared by rank sums, and by sequential sums of squares for factors and their pairs."
+    if failed := len(results.failed):
+        yield f"Of {counted(len(results.rows), 'fit')}, {failed:,} failed and were left out."
+
+
+def _software(results: Results, study: dict[str, Any]) -> Iterator[str]:
+    versions, hardware = results.info["versions"], results.info["hardware"]
+    places = {"cuda": hardware["gpu"] or "a GPU", "cpu": "the CPU"}
+    used = results.rows[["engine", "device"]].drop_duplicates().to_numpy()
+    engines = joined(f"its {engine} engine on {places[device]}" for engine, device in used)
+    yield f"Analyses used gpubench {versions['gpubench']}, with {engines}, and the random seed {study['seed']}."

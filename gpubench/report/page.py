@@ -1,0 +1,58 @@
+"""The page, and its short form for notebooks."""
+
+from base64 import b64encode
+from typing import TYPE_CHECKING, Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from gpubench.io.wording import counted
+from gpubench.report import tables
+from gpubench.report.methods import methods
+from gpubench.report.statistics.factors import varying
+from gpubench.report.views import views_of
+from gpubench.report.wording import NAMES, TIMES, simulated_note, subject
+from gpubench.results import Results
+from gpubench.terminal import printable
+
+if TYPE_CHECKING:
+    from gpubench.report.figures.canvas import Chart
+
+PLURALS = {"remedy": "remedies"}
+
+
+def render_page(results: Results) -> tuple[str, list["Chart"]]:
+    from gpubench.report.sections import charts_in, sections_of
+
+    sections, qc = sections_of(results), results.info["qc"]
+    quality = [tables.sample_table(results), *([tables.feature_table(results)] if qc["features"] else [])]
+    html = _render("page.html", results, sections=sections, quality=quality, methods=methods(results))
+    return html, charts_in(sections)
+
+
+def render_notebook(results: Results) -> str:
+    return _render(
+        "notebook.html", results, rankings={view.title: tables.ranking_table(view) for view in views_of(results)}
+    )
+
+
+def _render(template: str, results: Results, **more: Any) -> str:
+    environment = Environment(
+        loader=PackageLoader("gpubench.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=lambda value: printable(value) if type(value) is str else value,
+    )
+    environment.filters["base64"] = lambda content: b64encode(content).decode()
+    facts = {"subject": subject(results.info), "simulated": simulated_note(results.info), "size": _size(results)}
+    return environment.get_template(template).render(results=results, **facts, **more)
+
+
+def _size(results: Results) -> str:
+    rows = results.rows
+    factors = [
+        f"{rows[name].nunique():,} {PLURALS.get(name, NAMES[name] + 's')}" for name in varying(rows) if name != "scheme"
+    ]
+    splits = counted(len(rows[["scheme", "repeat", "fold"]].drop_duplicates()), "split")
+    return f"{f' {TIMES} '.join([*factors, splits])}: {counted(len(rows), 'result')}"

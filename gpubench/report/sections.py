@@ -1,0 +1,99 @@
+"""Which figures and tables a study gets, and in what order."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from gpubench.report import tables
+from gpubench.report.figures import factors, noise, timing
+from gpubench.report.figures.canvas import Canvas, Chart, house_style
+from gpubench.report.statistics.factors import varying
+from gpubench.report.tables import Table
+from gpubench.report.views import View, factor_metric, views_of
+from gpubench.report.wording import simulated_note, subject
+from gpubench.results import Results
+
+Block = Chart | Table | str  # a string is a subheading
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    blocks: list[Block]
+
+
+def sections_of(results: Results) -> list[Section]:
+    """Those that have something to show."""
+    canvas, views = Canvas(results.rows["model"].unique().tolist(), _heading(results)), views_of(results)
+    by_view = {"Models": _models, "Label noise": _noise, "Remedies": _remedies}
+    with house_style():
+        sections = [Section(title, []) for title in by_view]
+        for view in views:
+            own = replace(canvas, subject=_heading(results, view.title))
+            for section, make in zip(sections, by_view.values(), strict=True):
+                if blocks := list(make(own, view)):
+                    section.blocks.extend([view.title] * (len(views) > 1) + blocks)
+        if views:
+            sections.append(Section("Factors", list(_factors(canvas, results, views[0]))))
+            sections.append(Section("Time", list(_time(canvas, results))))
+    return [section for section in sections if section.blocks]
+
+
+def charts_in(sections: list[Section]) -> list[Chart]:
+    return [block for section in sections for block in section.blocks if isinstance(block, Chart)]
+
+
+def _heading(results: Results, part: str = "") -> str:
+    data = "" if part and "dataset" in varying(results.summary) else subject(results.info)
+    return " \N{MIDDLE DOT} ".join(filter(None, (simulated_note(results.info), data, part)))
+
+
+def _models(canvas: Canvas, view: View) -> Iterator[Block]:
+    yield tables.ranking_table(view)
+    if not view.pooled:
+        yield noise.models_chart(canvas, view)
+    if len(view.rates) == 1:
+        yield tables.error_table(view)
+
+
+def _noise(canvas: Canvas, view: View) -> Iterator[Block]:
+    if len(view.rates) > 1:
+        yield noise.noise_chart(canvas, view)
+        if not view.pooled and len(view.own(view.results.breakdown)):
+            yield tables.breakdown_table(view)
+        yield tables.error_table(view)
+
+
+def _remedies(canvas: Canvas, view: View) -> Iterator[Block]:
+    if len(view.within(view.results.remedies)):
+        yield noise.remedies_chart(canvas, view)
+
+
+def _factors(canvas: Canvas, results: Results, first: View) -> Iterator[Block]:
+    metric = factor_metric(results)
+    rows = results.rows.dropna(subset=metric)
+    ranks, shares = (table[table["metric"] == metric] for table in (results.rank_sums, results.variance_shares))
+    if len(varying(rows)) > 1:
+        yield factors.rank_chart(canvas, ranks)
+        yield tables.rank_table(ranks)
+    if varying(rows):
+        yield factors.box_chart(canvas, rows, metric)
+    best = first.ranking(first.rates[0]).index[0]
+    if len(varying(own := rows[rows["model"] == best])) > 1:
+        yield factors.one_model_chart(canvas, own, best, metric)
+    if len(varying(rows)) > 1 and len(shares):
+        yield factors.variance_chart(canvas, shares)
+
+
+def _time(canvas: Canvas, results: Results) -> Iterator[Block]:
+    yield timing.time_chart(canvas, results.rows)
+    if results.timings is None or results.timings.empty:
+        return
+    # The study may have grown or shrunk since it was timed.
+    canvas = replace(canvas, models=list(dict.fromkeys([*canvas.models, *results.timings["model"]])))
+    timed = results.timings.dropna(subset="warm_seconds")
+    by_rate, whole = timed[timed["noise"].notna()], timed[timed["noise"].isna()].dropna(subset="speedup")
+    if by_rate["noise"].nunique() > 1:
+        yield timing.rate_chart(canvas, by_rate)
+    if (whole["speedup"] != 1).any():
+        yield timing.speedup_chart(canvas, whole)
+    yield tables.timing_table(results.timings)
