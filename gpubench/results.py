@@ -18,6 +18,11 @@ if TYPE_CHECKING:
 
     from gpubench.report.wording import Note
 
+TIMING_COLUMNS = (
+    *("engine", "device", "model", "noise", "fits", "warm_seconds", "cold_seconds", "speedup"),
+    *("peak_host_mb", "peak_gpu_mb", "agreement", "max_score_difference", "estimate"),
+)
+
 
 class Results:
     """Each table is read when it is first asked for."""
@@ -95,7 +100,8 @@ class Results:
         if not path.exists():
             return None
         try:
-            return pd.read_csv(path, converters={"model": unescape}, keep_default_na=False, na_values=[""])
+            options = {"converters": {"model": unescape}, "keep_default_na": False, "na_values": [""]}
+            return pd.read_csv(path, usecols=TIMING_COLUMNS, **options)
         except ValueError:
             raise InputError(f"{path} is damaged. Run `gpubench time` again, or delete the file.") from None
 

@@ -34,11 +34,11 @@ def _not_shown(results: Results, views: list[View]) -> Iterator[Note]:
 
 
 def _leader(view: View) -> str:
-    ranking, remedy = view.ranking(view.rates[0]), verdicts.baseline_remedy(view.results.summary)
+    ranking = view.ranking(view.rates[0])
     best = ranking.iloc[0]
     leaders = ranking.index[ranking[MEAN].round(12) == round(best[MEAN], 12)]
     claim = f"{'has' if len(leaders) == 1 else 'share'} the highest balanced accuracy,"
-    conditions = flipped(view.rates[0]) + f" and the remedy {remedy}" * (remedy != "none")
+    conditions = flipped(view.rates[0]) + view.remedy.replace(", with", " and")
     return (
         f"With {conditions}, {joined(leaders)} {claim if len(ranking) > 1 else 'has a balanced accuracy of'} "
         f"{percent(best[MEAN])}{f', as the {view.title}' if view.pooled else _interval(best)}. "

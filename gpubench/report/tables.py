@@ -28,7 +28,7 @@ def ranking_table(view: View) -> Table:
         "Balanced accuracy": map(interval, *(ranking[f"balanced_accuracy_{end}"] for end in ("mean", "low", "high"))),
         **{name.upper(): map(number, ranking[f"{name}_mean"]) for name in ("tpr", "tnr", "auc")},
     }
-    caption = f"Models with {flipped(noise)}, in %{_pooling(view)}"
+    caption = f"Models with {flipped(noise)}, in %{_scope(view)}"
     if view.pooled:
         columns["Beaten in"] = (
             f"{count:,} of {len(view.contexts):,}" for count in view.times_beaten(noise)[ranking.index]
@@ -52,14 +52,14 @@ def breakdown_table(view: View) -> Table:
         for own in points.itertuples()
     ]
     cells = {"Model": points["model"], "Clean TPR, %": points["clean_tpr"].map(number), "Breakdown point": verdicts}
-    caption = "Breakdown points: the lowest rate from which the paired interval of TPR less 0.8 of the clean TPR stays below 0."
+    caption = "Breakdown: the lowest rate from which the paired interval of TPR less 0.8 of clean TPR stays below 0."
     return Table(caption, pd.DataFrame(cells))
 
 
 def error_table(view: View) -> Table:
     means = view.cells.set_index(["model", "noise"])[[f"{name}_mean" for name in ERRORS]]
     means = means.set_axis([name.upper() for name in ERRORS], axis=1)
-    caption = f"Total error rate (TER), false positive rate (FPR) and false negative rate (FNR), in %{_pooling(view)}"
+    caption = f"Total error rate (TER), false positive rate (FPR) and false negative rate (FNR), in %{_scope(view)}"
     if len(view.rates) == 1:
         return Table(f"{caption}.", means.droplevel("noise").map(number).reset_index(names="Model"))
     wide = means.stack().unstack("noise").reindex(pd.MultiIndex.from_product([means.index.unique("model"), means]))
@@ -119,8 +119,8 @@ def feature_table(results: Results) -> Table:
     return Table(caption, pd.DataFrame(cells), len(cells) - len(rules), len(counts) > 10)
 
 
-def _pooling(view: View) -> str:
-    return f", as the {view.title}" * view.pooled
+def _scope(view: View) -> str:
+    return view.remedy + f", as the {view.title}" * view.pooled
 
 
 def _keys(table: pd.DataFrame, factors: tuple[str, ...]) -> dict[str, pd.Series]:

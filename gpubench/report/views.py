@@ -29,6 +29,16 @@ class View:
     def pooled(self) -> bool:
         return len(self.contexts) > 1
 
+    @property
+    def remedy(self) -> str:
+        """Which remedy its tables and figures show, as a clause; empty for a study that has none."""
+        baseline = baseline_remedy(self.results.summary)
+        return (
+            f", with the remedy {baseline}"
+            if baseline != "none"
+            else ", with no remedy" * bool(len(self.results.remedies))
+        )
+
     def within(self, table: pd.DataFrame) -> pd.DataFrame:
         return table.merge(self.contexts, on=CONTEXT) if len(table) else table
 

@@ -25,7 +25,7 @@ TITLES = {
 
 def models_chart(canvas: Canvas, view: View) -> Chart:
     ranking, metrics = view.ranking(view.rates[0]), list(TITLES)[1:]
-    caption = f"Each model with {flipped(view.rates[0])}. {_spread(view, 'Bars')}"
+    caption = f"Each model with {flipped(view.rates[0])}{view.remedy}. {_spread(view, 'Bars')}"
     chart, panels = canvas.chart(f"models{view.suffix}", caption, 0.7 + ROW * len(ranking), ncols=3, sharey=True)
     for axes, metric in zip(panels, metrics, strict=True):
         low, mean, high = _interval(ranking, metric)
@@ -39,9 +39,11 @@ def models_chart(canvas: Canvas, view: View) -> Chart:
 
 
 def noise_chart(canvas: Canvas, view: View) -> Chart:
-    caption = "Performance on clean test labels as more training labels are flipped. "
+    caption = f"Performance on clean test labels as more training labels are flipped{view.remedy}. "
     if canvas.crowded:
-        return _noise_map(canvas, view, caption + "Each square is a mean over splits.")
+        return _noise_map(
+            canvas, view, caption + f"Each square is the {view.title if view.pooled else 'mean over splits'}."
+        )
     chart, panels = canvas.chart(
         f"noise{view.suffix}", caption + _spread(view, "Bands"), 5, nrows=2, ncols=2, sharex=True
     )
