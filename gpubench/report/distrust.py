@@ -15,6 +15,7 @@ from gpubench.results import Results
 from gpubench.runner.saved_data import unshuffled_pools
 
 LEAST_GAIN = 0.1  # of the errors that always naming the larger class makes
+NAMED_FEATURES = 2
 FEW = 20  # test samples of a class; below it, one of them moves a rate by over 5 points
 
 
@@ -68,22 +69,33 @@ def _below_chance(cells: pd.DataFrame, study: dict) -> Iterator[Note]:
 
 
 def _separation(results: Results) -> Iterator[Note]:
-    pools = unshuffled_pools(results.folder)
-    found = [(pool, features) for pool in pools if (features := separating_features(pool))]
-    if not found:
-        return
-    parts = [
-        joined((f"{name} (AUC {area:.3f})" for name, area in features.items()), most=2)
-        + f" in {pool.dataset}{f' against {pool.negatives}' * (pool.negatives != 'given')}"
-        for pool, features in found
+    records = [
+        (feature, area, pool.dataset, pool.negatives, pool.table.is_genotypes)
+        for pool in unshuffled_pools(results.folder)
+        for feature, area in separating_features(pool).items()
     ]
+    if not records:
+        return
+    found = pd.DataFrame(records, columns=["feature", "auc", "dataset", "negatives", "genotypes"])
+    strongest = found.groupby("feature", sort=False)["auc"].max().sort_values(ascending=False, kind="stable")
+    parts = [_separates(found[found["feature"] == feature]) for feature in strongest.index[:NAMED_FEATURES]]
+    if unnamed := len(strongest) - len(parts):
+        parts.append(f"and {counted(unnamed, 'more feature')}")
     advice = (
         "A marker in tight LD with the cause does so rightly; check that the labels were not derived from it."
-        if found[0][0].table.is_genotypes
-        else "Models may be learning how the sets were collected."
+        if found["genotypes"].all()
+        else "Models may be learning how the samples were collected."
     )
-    more = f"; and likewise in {counted(len(parts) - 3, 'other set')}" * (len(parts) > 3)
-    yield Note("One feature nearly separates the classes", f"{'; '.join(parts[:3])}{more}. {advice}")
+    yield Note("One feature nearly separates the classes", f"{'; '.join(parts)}. {advice}")
+
+
+def _separates(found: pd.DataFrame) -> str:
+    places = (
+        joined(datasets) + f" against {negatives}" * (negatives != "given")
+        for negatives, datasets in found.groupby("negatives", sort=False)["dataset"]
+    )
+    areas = span(found["auc"].min(), found["auc"].max(), ".3f")
+    return f"{found['feature'].iloc[0]} (AUC {areas}) in {', and in '.join(places)}"
 
 
 def _few_test_samples(cells: pd.DataFrame) -> Iterator[Note]:

@@ -69,7 +69,10 @@ def _data(results: Results, study: dict[str, Any]) -> Iterator[str]:
 def _negatives_and_features(results: Results, study: dict[str, Any]) -> Iterator[str]:
     made = {name: SHUFFLES[files[0]] for name, files in study["negatives"].items() if files[0] in SHUFFLES}
     if list(study["negatives"]) != ["given"]:
-        yield f"The negatives were {joined(study['negatives'], ALL)}."
+        inputs = pd.DataFrame(results.info["inputs"])
+        sizes = (inputs["samples"] - inputs["positives"]).groupby(inputs["negatives"], sort=False).agg(["min", "max"])
+        sets = (name + f" ({span(*ends)} samples)" * (name not in made) for name, *ends in sizes.itertuples())
+        yield f"The negative sets were {joined(sets, ALL)}."
     if made:
         when = "once, before splitting" if study["negative_shuffle"] == "pooled" else "in training and test parts apart"
         ways = joined(f"{way} ({name})" for name, way in made.items())

@@ -61,7 +61,10 @@ def error_table(view: View) -> Table:
     means = means.set_axis([name.upper() for name in ERRORS], axis=1)
     caption = f"Total error rate (TER), false positive rate (FPR) and false negative rate (FNR), in %{_scope(view)}"
     if len(view.rates) == 1:
-        return Table(f"{caption}.", means.droplevel("noise").map(number).reset_index(names="Model"))
+        return Table(
+            f"{caption}.",
+            means.droplevel("noise").loc[view.ranking(view.rates[0]).index].map(number).reset_index(names="Model"),
+        )
     wide = means.stack().unstack("noise").reindex(pd.MultiIndex.from_product([means.index.unique("model"), means]))
     cells = wide.map(number).rename(columns=rate).reset_index(names=["Model", "Error"])
     cells["Model"] = cells["Model"].mask(cells["Model"].duplicated(), "")

@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from gpubench.protocol.intervals import FACTORS
+from gpubench.threads import one_blas_thread
 
 ACCURACIES = ("accuracy", "balanced_accuracy")
 HIGHER_ORDER, SPLITS = "higher-order", "splits"
@@ -38,7 +39,8 @@ def variance_shares(rows: pd.DataFrame) -> pd.DataFrame:
 
     Terms enter in that order, so shares add up to 1 even where failed or skipped cells unbalance the design.
     """
-    records = [(metric, *term) for metric in ACCURACIES for term in _shares(rows[[*FACTORS, metric]].dropna(), metric)]
+    with one_blas_thread():  # the matrices are small, and threads would only wait for each other
+        records = [(name, *term) for name in ACCURACIES for term in _shares(rows[[*FACTORS, name]].dropna(), name)]
     return pd.DataFrame(records, columns=["metric", "term", "share"])
 
 
