@@ -1,5 +1,6 @@
 """One fit at a time: the loop that serves scikit-learn, cuML and users' own estimators."""
 
+import time
 import warnings
 from abc import abstractmethod
 from collections import defaultdict
@@ -18,9 +19,10 @@ from gpubench.models import Candidate, gamma_of
 from gpubench.solvers import pairwise
 from gpubench.solvers.device import Device
 from gpubench.solvers.team import Array
+from gpubench.threads import thread_count
 
 KERNEL_MACHINES = ("svm-linear", "svm-radial")
-WORTH_A_KERNEL = 100  # features x problems on one matrix, from which libsvm is faster on a precomputed kernel
+WORTH_A_KERNEL = 100  # features, from which even one fit is faster on a precomputed kernel
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +66,9 @@ class FitByFit(Engine):
     def __init__(self, algorithm: str, scale: bool, device: Device, recipe: Recipe) -> None:
         super().__init__(algorithm, scale)
         self.device, self.device_name, self.recipe = device, device.name, recipe
+        self.at_once = thread_count() if device.name == "cpu" else 1
+        self.kernel_seconds = 0.0
+        self._last_pairwise: dict[Matrix, Array] = {}  # tuning leaves it for the refits
 
     @abstractmethod
     def _inputs(self, matrix: Matrix) -> Any:
@@ -88,7 +93,7 @@ class FitByFit(Engine):
         """Made as they are needed, so that few kernels exist at once. Each is recorded in `owners`."""
         for matrix, run in groupby(problems, key=lambda problem: problem.matrix):
             group = list(run)
-            precomputed = self._wants_kernel(matrix, len(group))
+            precomputed = self._wants_kernel(matrix, len(group[0].candidates))
             shared = self._pairwise(matrix) if precomputed else self._inputs(matrix)
             for gamma, members in self._by_gamma(group, precomputed).items():
                 inputs = self.device.xp.exp(-gamma * shared) if gamma else shared
@@ -96,16 +101,21 @@ class FitByFit(Engine):
                     owners.append((problem, candidates))
                     yield _fold(problem, candidates, inputs, precomputed)
 
-    def _wants_kernel(self, matrix: Matrix, problems: int) -> bool:
-        if self.algorithm not in KERNEL_MACHINES or matrix.features * problems < WORTH_A_KERNEL:
+    def _wants_kernel(self, matrix: Matrix, candidates: int) -> bool:
+        if self.algorithm not in KERNEL_MACHINES or (matrix.features < WORTH_A_KERNEL and candidates == 1):
             return False
-        copies = 4 + self.device.slots(problems)
+        copies = 4 + self.at_once
         return 8 * copies * len(matrix.values) * matrix.train_rows < self.device.free_bytes() / 2
 
     def _pairwise(self, matrix: Matrix) -> Array:
+        if matrix in self._last_pairwise:
+            return self._last_pairwise[matrix]
+        start = time.perf_counter()
         out = self.device.xp.empty((len(matrix.values), matrix.train_rows), "f8" if self.device_name == "cpu" else "f4")
         finish = pairwise.products if self.algorithm == "svm-linear" else pairwise.squared_distances
-        pairwise.fill_pairwise(self.device, matrix.centred(self.scale, self.device.xp), matrix.train_rows, finish, out)
+        centred = matrix.centred(self.scale, self.device.xp)
+        pairwise.fill_pairwise(self.device, centred, centred[: matrix.train_rows], finish, out)
+        self._last_pairwise, self.kernel_seconds = {matrix: out}, self.kernel_seconds + time.perf_counter() - start
         return out
 
     def _by_gamma(self, problems: list[Problem], precomputed: bool) -> dict[float, dict[Problem, list[int]]]:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from gpubench.solvers.device import Device, Problems
 from gpubench.solvers.kernel import Kernel
-from gpubench.solvers.team import WARP, Array, Scalar, lane, lanes, sync, total
+from gpubench.solvers.team import WARP, Array, Scalar, lane, lanes, total
 
 SMOOTHING = 1e-9
 NEGATIVE, POSITIVE = 0, 1
@@ -39,7 +39,6 @@ def classify(task: int, slot: int, batch: Classifiers, scratch: tuple) -> None:
         if lane() == 0:
             means[NEGATIVE, f], variances[NEGATIVE, f] = low, low_variance
             means[POSITIVE, f], variances[POSITIVE, f] = high, high_variance
-    sync()
     floor, prior = max(SMOOTHING * widest, 1e-300), math.log(class_weight(sign, 1) / class_weight(sign, -1))
     for f in range(problems.features[task]):
         prior += math.log((variances[NEGATIVE, f] + floor) / (variances[POSITIVE, f] + floor)) / 2

@@ -16,17 +16,19 @@ from gpubench.solvers.team import Array
 from gpubench.threads import blocks, parallel_map, thread_count
 
 CALLS_PER_THREAD = 64  # enough to even out unequal tasks and to answer Ctrl-C, and few enough to cost nothing
+LEAST_SHARE = 8  # rows; a thinner product waits on memory
 solve: Function  # set in each kernel's copy of `_run_tasks`
 
 
 class Cpu:
     name = "cpu"
     xp: Any = np
-    tile = 32
+    smo_patience = 120
+    ample_bytes = 1e9
     warp = 1
 
     def launch(self, kernel: Kernel, tasks: int, batch: tuple, scratch: Callable[[int], tuple]) -> None:
-        run, slots = _compiled(kernel), self.slots(tasks)
+        run, slots = _compiled(kernel), max(1, min(tasks, thread_count()))
         work = scratch(slots)
         free: SimpleQueue[int] = SimpleQueue()
         for slot in range(slots):
@@ -41,8 +43,8 @@ class Cpu:
 
         parallel_map(run_block, blocks(tasks, max(1, tasks // (slots * CALLS_PER_THREAD))))
 
-    def slots(self, tasks: int) -> int:
-        return max(1, min(tasks, thread_count()))
+    def share(self, items: int) -> int:
+        return max(-(-items // thread_count()), LEAST_SHARE)
 
     def each(self, function: Callable[[Any], None], items: Iterable[Any]) -> None:
         parallel_map(function, items)

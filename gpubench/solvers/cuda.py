@@ -8,7 +8,7 @@ from typing import Any
 from numba import cuda
 from numpy.typing import NDArray
 
-from gpubench.solvers.cuda_team import cuda_team
+from gpubench.solvers.cuda_team import cuda_team, shared_bytes
 from gpubench.solvers.kernel import Function, Kernel
 from gpubench.solvers.team import WARP, Array
 
@@ -20,23 +20,24 @@ class Cuda:
     """CuPy and Numba both use the default stream, so their work runs in the order that it is issued."""
 
     name = "cuda"
-    tile = 512
+    smo_patience = 36
+    ample_bytes = float("inf")
     warp = WARP
 
     def __init__(self) -> None:
         import cupy
 
         self.xp = cupy
+        self._most_blocks = BLOCKS_PER_MULTIPROCESSOR * cupy.cuda.Device().attributes["MultiProcessorCount"]
 
     def launch(self, kernel: Kernel, tasks: int, batch: tuple, scratch: Callable[[int], tuple]) -> None:
-        slots = self.slots(tasks)
+        slots, lanes = max(1, min(tasks, self._most_blocks)), kernel.cuda_lanes
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "(?s).*Grid size")  # a small study is no fault
-            compiled(kernel)[slots, kernel.cuda_lanes](tasks, batch, scratch(slots))
+            compiled(kernel)[slots, lanes, 0, shared_bytes(lanes)](tasks, batch, scratch(slots))
 
-    def slots(self, tasks: int) -> int:
-        multiprocessors = self.xp.cuda.Device().attributes["MultiProcessorCount"]
-        return max(1, min(tasks, BLOCKS_PER_MULTIPROCESSOR * multiprocessors))
+    def share(self, items: int) -> int:
+        return max(items, 1)
 
     def each(self, function: Callable[[Any], None], items: Iterable[Any]) -> None:
         for item in items:

@@ -10,6 +10,11 @@ from gpubench.solvers.team import WARP, Scalar
 WHOLE_WARP = 0xFFFFFFFF
 
 
+def shared_bytes(size: int) -> int:
+    """What a launch must give each block for its reductions."""
+    return 8 * (size // WARP)
+
+
 def cuda_team(cuda: Any, size: int) -> dict[str, Function]:
     """For blocks of `size` threads, a whole number of warps. `cuda` is `numba.cuda`."""
     warps = size // WARP
@@ -28,7 +33,8 @@ def cuda_team(cuda: Any, size: int) -> dict[str, Function]:
             value = dtype(part)
             for step in (16, 8, 4, 2, 1):
                 value = combine(value, cuda.shfl_xor_sync(WHOLE_WARP, value, step))
-            parts = cuda.shared.array(warps, dtype)
+            # Sized at launch: numba-cuda cannot link a fixed shared array that is reached through two callers.
+            parts = cuda.shared.array(0, dtype)
             if cuda.threadIdx.x % WARP == 0:
                 parts[cuda.threadIdx.x // WARP] = value
             cuda.syncthreads()

@@ -12,14 +12,15 @@ from gpubench.solvers.team import Array
 class Device(Protocol):
     name: str
     xp: Any  # NumPy or CuPy
-    tile: int  # how many rows or columns of a matrix product keep it busy
+    smo_patience: int  # SMO steps for each row, past which ADMM is the quicker way
+    ample_bytes: float  # a batch of this size gains nothing from a further matrix
     warp: int  # the lanes in a team of one warp
 
     def launch(self, kernel: Kernel, tasks: int, batch: tuple, scratch: Callable[[int], tuple]) -> None:
         """Run every task. `scratch(slots)` allocates working memory for that many teams."""
 
-    def slots(self, tasks: int) -> int:
-        """How many teams `launch` would give working memory to."""
+    def share(self, items: int) -> int:
+        """How many rows of a matrix product to give each call of `each`."""
 
     def each(self, function: Callable[[Any], None], items: Iterable[Any]) -> None:
         """Run array code on independent items."""
@@ -34,6 +35,7 @@ class Problems(NamedTuple):
 
     matrix: Array  # int32 [P]: its place in the stack
     rows: Array  # int32 [P]: that matrix's training rows
+    all_rows: Array  # int32 [P]
     features: Array  # int32 [P]
     sign: Array  # float32 [P, rows]: a row's class weight, negated for the negative class; 0 if it is held out
     asked: Array  # uint32 [P, most asked]: the rows to score

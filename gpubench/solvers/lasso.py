@@ -13,7 +13,7 @@ from numpy import float32, float64
 
 from gpubench.solvers.device import Device, Problems
 from gpubench.solvers.kernel import Kernel
-from gpubench.solvers.team import Array, Scalar, direction, lane, lanes, largest, sync, total
+from gpubench.solvers.team import Array, Scalar, direction, lane, lanes, largest, logistic, sync, total
 
 TOLERANCE = 1e-3
 RESOLUTION = 2e-7  # of a float32 gradient
@@ -152,7 +152,7 @@ def linearise(fit: Fit, share: Scalar) -> tuple[Scalar, Scalar]:
     residual, weight = 0.0, 0.0
     for row in range(lane(), len(fit.sign), lanes()):
         sign = fit.sign[row]
-        wrong = ONE / (ONE + math.exp(min(direction(sign) * fit.eta[row], float32(50))))
+        wrong = logistic(-direction(sign) * fit.eta[row])
         fit.residual[row] = share * sign * wrong
         fit.weight[row] = share * abs(sign) * max(wrong * (ONE - wrong), LEAST_WEIGHT)
         residual += fit.residual[row]
@@ -273,9 +273,11 @@ def line_search(
     fit: Fit, size: int, strength: Scalar, intercept: Scalar, shift: Scalar, share: Scalar, objective: Scalar
 ) -> tuple[Scalar, Scalar]:
     """Halve the step from `accepted` to `beta` until the objective does not rise. Returns intercept and objective."""
+    centring = 0.0
     for place in range(lane(), size, lanes()):
         f = fit.working[place]
-        shift -= float64(fit.beta[f] - fit.accepted[f]) * fit.centre[f]
+        centring += float64(fit.beta[f] - fit.accepted[f]) * fit.centre[f]
+    shift -= total(centring)
     for row in range(lane(), len(fit.sign), lanes()):
         fit.trial_eta[row] = fit.eta[row] + float32(shift)
     for place in range(size):

@@ -11,7 +11,7 @@ from numpy import float32
 
 from gpubench.solvers.device import Device, Problems
 from gpubench.solvers.kernel import Kernel
-from gpubench.solvers.team import Array, Scalar, below, direction, lane, lanes, mix, sync, total
+from gpubench.solvers.team import Array, Scalar, below, direction, lane, lanes, logistic, mix, sync, total
 
 FIRST_STEP, LEAST_STEP, MOST_STEP = float32(0.1), float32(1e-6), float32(50)
 GROWTH, SHRINKAGE = float32(1.2), float32(0.5)
@@ -101,15 +101,6 @@ def activate(inputs: Array, weights: Array, out: Array) -> None:
             out[row] += wa * a[row]
     for row in range(lane(), len(out), lanes()):
         out[row] = logistic(out[row])
-
-
-def logistic(x: Scalar) -> Scalar:
-    """Within 1e-5, in arithmetic that vectorises: exp(-x) is a short series at x / 64, squared six times."""
-    t = min(max(x, float32(-30)), float32(30)) * float32(-1 / 64)
-    power = ONE + t * (ONE + t * (float32(1 / 2) + t * (float32(1 / 6) + t * (float32(1 / 24) + t * float32(1 / 120)))))
-    for _ in range(6):
-        power *= power
-    return ONE / (ONE + power)
 
 
 def backward(sign: Array, weights: Array, active: Array, error: Array) -> None:

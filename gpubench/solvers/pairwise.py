@@ -1,4 +1,4 @@
-"""Every row against every training row: products, distances and rankings.
+"""Rows against rows: products, distances and rankings.
 
 The arithmetic is float64, on centred columns, in tiles of fixed shape; only the result is narrowed.
 """
@@ -16,15 +16,16 @@ ROUNDING = 1e-13  # of two rows' squared lengths: a smaller distance is that of 
 Finish = Callable[[Any, Array, Array], Array]
 
 
-def fill_pairwise(device: Device, centred: Array, train_rows: int, finish: Finish, out: Array) -> None:
-    """Write `finish(xp, products, sums of squared lengths)` into out[:rows, :train_rows]."""
-    lengths = (centred * centred).sum(axis=1)
+def fill_pairwise(device: Device, left: Array, right: Array, finish: Finish, out: Array) -> None:
+    """Write `finish(xp, products, sums of squared lengths)` into out[:len(left), :len(right)]."""
+    right_lengths = (right * right).sum(axis=1)
 
     def fill(tile: slice) -> None:
-        product = centred[tile] @ centred[:train_rows].T
-        out[tile, :train_rows] = finish(device.xp, product, lengths[tile, None] + lengths[:train_rows])
+        rows = left[tile]
+        lengths = (rows * rows).sum(axis=1)[:, None] + right_lengths
+        out[tile, : len(right)] = finish(device.xp, rows @ right.T, lengths)
 
-    device.each(fill, blocks(len(centred), TILE_ROWS))
+    device.each(fill, blocks(len(left), TILE_ROWS))
 
 
 def products(xp: Any, product: Array, lengths: Array) -> Array:
@@ -37,6 +38,6 @@ def squared_distances(xp: Any, product: Array, lengths: Array) -> Array:
 
 
 def rankings(xp: Any, product: Array, lengths: Array) -> Array:
-    """Training rows from nearest to farthest; equal distances go to the earlier row."""
+    """The right-hand rows from nearest to farthest; equal distances go to the earlier row."""
     bits = squared_distances(xp, product, lengths).astype("f4").view("i4").astype("i8")
     return xp.sort((bits << 32) | xp.arange(bits.shape[1]), axis=1) & 0xFFFFFFFF

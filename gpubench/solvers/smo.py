@@ -1,7 +1,7 @@
 """The dual of a support vector machine, by sequential minimal optimisation along a path of rising costs.
 
-Objective: maximise pull x sum(|coef|) - coef' K coef / 2, with coef between 0 and cost x sign, and its sum
-kept as it starts. That is libsvm's C-SVC for pull 1, and its one-class machine for pull 0.
+Objective: maximise pull x sum(|coef|) - coef' K coef / 2, with coef between 0 and cost x sign, and a fixed sum.
+That is libsvm's C-SVC for pull 1 and a sum of 0, and its one-class machine for pull 0 and the sum at the start.
 Pairs are chosen by second-order gain. Stops on libsvm's test: the gradient of any coefficient that may rise is
 within TOLERANCE of any that may fall. The gradient is kept in float32, and the test is confirmed in float64.
 """
@@ -11,6 +11,7 @@ from typing import NamedTuple
 from numpy import float32, float64, int32
 
 from gpubench.solvers.device import Device, Problems
+from gpubench.solvers.gram import Cache, Gram, Rows, fetch, forget, row_cache
 from gpubench.solvers.kernel import Kernel
 from gpubench.solvers.team import (
     NOTHING,
@@ -27,16 +28,17 @@ from gpubench.solvers.team import (
     value_of,
 )
 
-TOLERANCE = float32(1e-3)
+TOLERANCE = float32(3e-4)  # libsvm's 1e-3 leaves errors above 0.05 in the margins of outlying rows
 FLATTEST = float32(1e-6)  # of the diagonal: duplicate rows have no curvature, and would make SMO cycle
+NEARLY = 0.999  # of a bound: float32 class weights do not cancel exactly
 ZERO, TWO, TINY, FAR = float32(0), float32(2), float32(1e-30), float32(1e30)
 
 
 class Paths(NamedTuple):
     problems: Problems
-    kernels: Array  # float32 [matrices, all rows, training rows]
+    gram: Gram
     costs: Array  # float64 [P, L], rising, padded with 0
-    coef: Array  # float64 [P, rows]: a feasible start, overwritten
+    coef: Array  # float64 [P, rows]: a start within the box, overwritten
     budget: int  # steps allowed for each cost, per row; a path ends at the cost that uses them up, or a third of them
     pull: float
     scores: Array  # float32 [P, L, most asked]: margins
@@ -45,38 +47,50 @@ class Paths(NamedTuple):
 
 class Scratch(NamedTuple):
     by_row: Array  # float32 [slots, 4, rows]
-    fitted: Array  # float64 [slots, rows]
+    fitted: Array  # float64 [slots, all rows]
+    cache: Cache
 
 
 class Dual(NamedTuple):
     """One team's view. Each lane alone writes its own rows."""
 
-    kernel: Array
+    rows: Rows
     sign: Array
     coef: Array
     gradient: Array
     diagonal: Array
     rise_block: Array  # 0 where a coefficient may rise, else FAR
     fall_block: Array
-    fitted: Array  # K coef
+    fitted: Array  # K coef, for all rows
 
 
 def smo_paths(
-    device: Device, problems: Problems, kernels: Array, costs: Array, coef: Array, budget: int, pull: float
+    device: Device, problems: Problems, gram: Gram, costs: Array, coef: Array, budget: int, pull: float
 ) -> Paths:
     xp, (count, rows) = device.xp, problems.sign.shape
     scores = xp.zeros((*costs.shape, problems.asked.shape[1]), "f4")
-    paths = Paths(problems, kernels, costs, coef, budget, pull, scores, xp.zeros(costs.shape, bool))
-    device.launch(KERNEL, count, paths, lambda n: Scratch(xp.empty((n, 4, rows), "f4"), xp.empty((n, rows), "f8")))
+    paths = Paths(problems, gram, costs, coef, budget, pull, scores, xp.zeros(costs.shape, bool))
+
+    def scratch(slots: int) -> Scratch:
+        by_row, fitted = xp.empty((slots, 4, rows), "f4"), xp.empty((slots, gram.values.shape[2]), "f8")
+        return Scratch(by_row, fitted, row_cache(device, gram, slots, rows))
+
+    device.launch(KERNEL, count, paths, scratch)
     return paths
 
 
 def solve_path(task: int, slot: int, paths: Paths, scratch: Scratch) -> None:
-    problems, costs, work = paths.problems, paths.costs[task], scratch.by_row[slot]
-    kernel, sign = paths.kernels[problems.matrix[task]], problems.sign[task, : problems.rows[task]]
-    dual = Dual(kernel, sign, paths.coef[task], work[0], work[1], work[2], work[3], scratch.fitted[slot])
+    problems, costs, work, cache = paths.problems, paths.costs[task], scratch.by_row[slot], scratch.cache
+    gram, matrix, sign = paths.gram, problems.matrix[task], problems.sign[task, : problems.rows[task]]
+    values, width = gram.values[matrix], problems.all_rows[task]
+    kept, columns = cache.kept[slot] if gram.on_demand else values, values[: problems.features[task]]
+    rows = Rows(kept, columns, gram.gamma[matrix], gram.on_demand, width, cache.place[slot], cache.owner[slot])
+    dual = Dual(rows, sign, paths.coef[task], work[0], work[1], work[2], work[3], scratch.fitted[slot, :width])
+    forget(rows)
     for row in range(lane(), len(sign), lanes()):
-        dual.diagonal[row] = kernel[row, row]
+        dual.diagonal[row] = float32(1) if gram.on_demand else values[row, row]
+    if paths.pull:
+        zero_the_sum(dual, costs[0])
     refit(dual)
     for k in range(len(costs)):
         if costs[k] == 0:
@@ -84,7 +98,8 @@ def solve_path(task: int, slot: int, paths: Paths, scratch: Scratch) -> None:
         if k > 0:
             stretch(dual, costs[k - 1], costs[k])
         budget = paths.budget * len(sign)
-        intercept, converged, unspent = maximise(dual, costs[k], paths.pull, budget)
+        converged, unspent = maximise(dual, costs[k], paths.pull, budget)
+        intercept = best_intercept(dual, costs[k])
         score(dual, intercept, problems.asked[task, : problems.asked_count[task]], paths.scores[task, k])
         if lane() == 0:
             paths.converged[task, k] = converged
@@ -92,15 +107,38 @@ def solve_path(task: int, slot: int, paths: Paths, scratch: Scratch) -> None:
             break
 
 
+def zero_the_sum(dual: Dual, cost: Scalar) -> None:
+    """Take any surplus from the coefficients inside the box, or from all if those have too little room."""
+    surplus, inside, everywhere = 0.0, 0.0, 0.0
+    for row in range(lane(), len(dual.sign), lanes()):
+        surplus += dual.coef[row]
+    surplus = total(surplus)
+    for row in range(lane(), len(dual.sign), lanes()):
+        inside += room(dual, row, cost, surplus, True)
+        everywhere += room(dual, row, cost, surplus, False)
+    inside, everywhere = total(inside), total(everywhere)
+    if surplus != 0:
+        enough = inside > abs(surplus)
+        for row in range(lane(), len(dual.sign), lanes()):
+            dual.coef[row] -= surplus * room(dual, row, cost, surplus, enough) / (inside if enough else everywhere)
+
+
+def room(dual: Dual, row: Scalar, cost: Scalar, surplus: Scalar, inside_only: bool) -> Scalar:
+    bound = cost * dual.sign[row]
+    above, under = max(bound, 0.0) - dual.coef[row], dual.coef[row] - min(bound, 0.0)
+    return 0.0 if inside_only and min(above, under) <= 0 else (under if surplus > 0 else above)
+
+
 def refit(dual: Dual) -> None:
     """Recompute K coef in float64."""
-    for row in range(lane(), len(dual.sign), lanes()):
+    for row in range(lane(), len(dual.fitted), lanes()):
         dual.fitted[row] = 0
     sync()
     for other in range(len(dual.sign)):
-        coef, similarity = dual.coef[other], dual.kernel[other]
+        coef = dual.coef[other]
         if coef != 0:
-            for row in range(lane(), len(dual.sign), lanes()):
+            similarity = dual.rows.kept[fetch(dual.rows, other, -1)]
+            for row in range(lane(), len(dual.fitted), lanes()):
                 dual.fitted[row] += coef * similarity[row]
     sync()
 
@@ -116,37 +154,41 @@ def stretch(dual: Dual, old_cost: Scalar, cost: Scalar) -> None:
         for row in range(lane(), len(dual.sign), lanes()):
             at_bound = dual.coef[row] == old_cost * dual.sign[row]
             dual.coef[row] = cost * dual.sign[row] if at_bound else dual.coef[row] * factor
+        for row in range(lane(), len(dual.fitted), lanes()):
             dual.fitted[row] *= factor
 
 
-def maximise(dual: Dual, cost: Scalar, pull: Scalar, budget: Scalar) -> tuple[Scalar, bool, Scalar]:
-    """Returns the intercept, whether the test was met, and what is left of the budget."""
+def maximise(dual: Dual, cost: Scalar, pull: Scalar, budget: Scalar) -> tuple[bool, Scalar]:
+    """Returns whether the test was met, and what is left of the budget."""
     while True:
         for row in range(lane(), len(dual.sign), lanes()):
             dual.gradient[row] = pull * direction(dual.sign[row]) - dual.fitted[row]
             mark_room(dual, row, cost)
-        steps, intercept, gap = take_steps(dual, cost, budget)
+        steps, gap = take_steps(dual, cost, budget)
         if steps == 0:
-            return intercept, gap < TOLERANCE, budget
+            return gap < TOLERANCE, budget
         budget -= steps
         refit(dual)
 
 
-def take_steps(dual: Dual, cost: Scalar, budget: Scalar) -> tuple[int, Scalar, Scalar]:
-    steps, i, j, move, goal = 0, 0, 0, ZERO, TOLERANCE
+def take_steps(dual: Dual, cost: Scalar, budget: Scalar) -> tuple[int, Scalar]:
+    steps, move, goal, kept = 0, ZERO, TOLERANCE, dual.rows.kept
+    at_i = at_j = fetch(dual.rows, 0, -1)
     while True:
-        steepest = update_gradient(dual, i, j, move)
+        steepest = update_gradient(dual, kept[at_i], kept[at_j], move)
         i, top = index_of(steepest), value_of(steepest)
-        j, gap = choose_partner(dual, i, top)
+        at_i = fetch(dual.rows, i, -1)
+        j, gap = choose_partner(dual, kept[at_i], dual.diagonal[i], top)
         if gap < goal or steps >= budget:
-            return steps, top - gap / TWO, gap
-        move = move_pair(dual, i, j, cost, top)
+            return steps, gap
+        at_j = fetch(dual.rows, j, at_i)
+        move = move_pair(dual, i, j, kept[at_i, j], cost, top)
         steps, goal = steps + 1, float32(0.9) * TOLERANCE  # room for the float32 gradient's drift
 
 
-def update_gradient(dual: Dual, i: Scalar, j: Scalar, move: Scalar) -> Scalar:
+def update_gradient(dual: Dual, risen: Array, fallen: Array, move: Scalar) -> Scalar:
     """Apply the last move. Returns the steepest coefficient that may rise, ranked."""
-    risen, fallen, best = dual.kernel[i], dual.kernel[j], NOTHING
+    best = NOTHING
     for row in range(lane(), len(dual.sign), lanes()):
         gradient = dual.gradient[row] - move * (risen[row] - fallen[row])
         dual.gradient[row] = gradient
@@ -154,9 +196,9 @@ def update_gradient(dual: Dual, i: Scalar, j: Scalar, move: Scalar) -> Scalar:
     return largest(best)
 
 
-def choose_partner(dual: Dual, i: Scalar, top: Scalar) -> tuple[Scalar, Scalar]:
-    """The coefficient whose fall, with the rise of `i`, gains most; and the widest gap in gradient."""
-    similarity, own, best, widest = dual.kernel[i], dual.diagonal[i], NOTHING, int32(0)
+def choose_partner(dual: Dual, similarity: Array, own: Scalar, top: Scalar) -> tuple[Scalar, Scalar]:
+    """The coefficient whose fall, with that one's rise, gains most; and the widest gap in gradient."""
+    best, widest = NOTHING, int32(0)
     for row in range(lane(), len(dual.sign), lanes()):
         gap = max(top - (dual.gradient[row] + dual.fall_block[row]), ZERO)
         gain = gap * gap / curvature(own + dual.diagonal[row], similarity[row])
@@ -169,10 +211,10 @@ def curvature(diagonals: Scalar, similarity: Scalar) -> Scalar:
     return max(diagonals - TWO * similarity, FLATTEST * diagonals + TINY)
 
 
-def move_pair(dual: Dual, i: Scalar, j: Scalar, cost: Scalar, top: Scalar) -> Scalar:
+def move_pair(dual: Dual, i: Scalar, j: Scalar, similarity: Scalar, cost: Scalar, top: Scalar) -> Scalar:
     upper, lower = max(cost * dual.sign[i], 0.0), min(cost * dual.sign[j], 0.0)
     room_i, room_j = upper - dual.coef[i], dual.coef[j] - lower
-    best = (top - dual.gradient[j]) / curvature(dual.diagonal[i] + dual.diagonal[j], dual.kernel[i, j])
+    best = (top - dual.gradient[j]) / curvature(dual.diagonal[i] + dual.diagonal[j], similarity)
     move = min(float64(best), room_i, room_j)
     sync()
     if i % lanes() == lane():
@@ -190,17 +232,21 @@ def mark_room(dual: Dual, row: Scalar, cost: Scalar) -> None:
     dual.fall_block[row] = ZERO if dual.coef[row] > min(bound, 0.0) else FAR
 
 
+def best_intercept(dual: Dual, cost: Scalar) -> Scalar:
+    """The middle of the optimal range. That is wide if every coefficient is at a bound, rounding aside."""
+    lowest, highest = NOTHING, NOTHING
+    for row in range(lane(), len(dual.sign), lanes()):
+        if abs(dual.coef[row]) > NEARLY * cost * abs(dual.sign[row]):
+            dual.rise_block[row], dual.fall_block[row] = (FAR, ZERO) if dual.sign[row] > 0 else (ZERO, FAR)
+        lowest = max(lowest, ranked(dual.gradient[row] - dual.rise_block[row], 0))
+        highest = max(highest, ranked(-dual.gradient[row] - dual.fall_block[row], 0))
+    low, high = value_of(largest(lowest)), -value_of(largest(highest))
+    return high if low < -FAR / TWO else (low + high) / TWO
+
+
 def score(dual: Dual, intercept: Scalar, asked: Array, scores: Array) -> None:
-    for q in range(len(asked)):
-        if asked[q] >= len(dual.sign):
-            similarity, margin = dual.kernel[asked[q]], 0.0
-            for row in range(lane(), len(dual.sign), lanes()):
-                margin += dual.coef[row] * similarity[row]
-            margin = total(margin)
-        else:
-            margin = dual.fitted[asked[q]]
-        if lane() == 0:
-            scores[q] = margin + intercept
+    for q in range(lane(), len(asked), lanes()):
+        scores[q] = dual.fitted[asked[q]] + intercept
     sync()
 
 

@@ -4,27 +4,31 @@ import numpy as np
 
 from gpubench.solvers.admm import admm_starts
 from gpubench.solvers.device import Device, Problems
+from gpubench.solvers.gram import Gram
 from gpubench.solvers.smo import smo_paths
 from gpubench.solvers.team import Array
 
-QUICK_STEPS = 36  # for each row; about what an ADMM start costs
-MOST_STEPS = 2000
+MOST_STEPS = 2000  # for each row
 
 
-def svm_paths(device: Device, kernels: Array, problems: Problems, costs: Array) -> tuple[Array, Array]:
-    """Margins [P, L, most asked] and convergence [P, L], for rising costs [P, L] padded with 0."""
+def svm_paths(device: Device, gram: Gram, problems: Problems, costs: Array) -> tuple[Array, Array]:
+    """Margins [P, L, most asked] and convergence [P, L], for rising costs [P, L] padded with 0.
+
+    ADMM needs the whole kernel, so a kernel on demand is for paths of one cost.
+    """
     xp = device.xp
-    paths = smo_paths(device, problems, kernels, costs, xp.zeros(problems.sign.shape, "f8"), QUICK_STEPS, 1.0)
+    patience = MOST_STEPS if gram.on_demand else device.smo_patience
+    paths = smo_paths(device, problems, gram, costs, xp.zeros(problems.sign.shape, "f8"), patience, 1.0)
     problem, step = xp.nonzero((costs > 0) & ~paths.converged)
-    if len(problem):
+    if len(problem) and not gram.on_demand:
         hard, hard_costs = Problems(*(field[problem] for field in problems)), costs[problem, step]
-        starts = _starts(device, hard, kernels, hard_costs)
-        finish = smo_paths(device, hard, kernels, hard_costs[:, None].copy(), starts, MOST_STEPS, 1.0)
+        starts = _starts(device, hard, gram, hard_costs)
+        finish = smo_paths(device, hard, gram, hard_costs[:, None].copy(), starts, MOST_STEPS, 1.0)
         paths.scores[problem, step], paths.converged[problem, step] = finish.scores[:, 0], finish.converged[:, 0]
     return paths.scores, paths.converged
 
 
-def one_class_scores(device: Device, kernels: Array, problems: Problems, nus: Array) -> tuple[Array, Array]:
+def one_class_scores(device: Device, gram: Gram, problems: Problems, nus: Array) -> tuple[Array, Array]:
     """As `svm_paths`, for libsvm's one-class machine on the positive rows: coefficients in [0, 1] sum to nu x rows."""
     xp, positive = device.xp, problems.sign > 0
     scores, converged = xp.zeros((*nus.shape, problems.asked.shape[1]), "f4"), xp.zeros(nus.shape, bool)
@@ -32,19 +36,19 @@ def one_class_scores(device: Device, kernels: Array, problems: Problems, nus: Ar
     for step in range(nus.shape[1]):
         nu = nus[:, step, None]
         start = xp.clip(nu * positive.sum(axis=1, keepdims=True) - earlier, 0, 1) * positive
-        paths = smo_paths(device, positives, kernels, (nu > 0).astype("f8"), start, MOST_STEPS, 0.0)
+        paths = smo_paths(device, positives, gram, (nu > 0).astype("f8"), start, MOST_STEPS, 0.0)
         scores[:, step], converged[:, step] = paths.scores[:, 0], paths.converged[:, 0]
     return scores, converged
 
 
-def _starts(device: Device, problems: Problems, kernels: Array, costs: Array) -> Array:
+def _starts(device: Device, problems: Problems, gram: Gram, costs: Array) -> Array:
     xp, matrices, sizes = device.xp, device.to_host(problems.matrix), device.to_host(problems.rows)
     starts = xp.zeros(problems.sign.shape, "f8")
 
     def start(matrix: int) -> None:
         members = np.flatnonzero(matrices == matrix)
         own, rows = xp.asarray(members), int(sizes[members[0]])
-        kernel = xp.ascontiguousarray(kernels[matrix, :rows, :rows])
+        kernel = xp.ascontiguousarray(gram.values[matrix, :rows, :rows])
         starts[own, :rows] = admm_starts(device, kernel, problems.sign[own, :rows], costs[own])
 
     device.each(start, np.unique(matrices).tolist())

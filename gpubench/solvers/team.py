@@ -58,6 +58,21 @@ def direction(value: Scalar) -> Scalar:
     return float32(value > 0) - float32(value < 0)
 
 
+def decay(x: Scalar) -> Scalar:
+    """exp(-x) for a float32 from 0 up, in arithmetic that vectorises, as a call to `math.exp` does not."""
+    halvings = min(x, float32(80)) * float32(1.4426950408889634)
+    whole = int32(halvings + float32(0.5))
+    t = (float32(whole) - halvings) * float32(0.6931471805599453)
+    series = float32(1 / 24) + t * (float32(1 / 120) + t * (float32(1 / 720) + t * float32(1 / 5040)))
+    series = float32(1) + t * (float32(1) + t * (float32(1 / 2) + t * (float32(1 / 6) + t * series)))
+    return series * int32((127 - whole) << 23).view(float32)
+
+
+def logistic(x: Scalar) -> Scalar:
+    small = decay(abs(x))
+    return (float32(1) if x > 0 else small) / (float32(1) + small)
+
+
 def ranked(value: Scalar, index: Scalar) -> Scalar:
     """An int64 that orders by float32 value, then by lower index. Its maximum is an argmax that vectorises."""
     return (int64(_ordered(float32(value).view(int32))) << 32) | (0x7FFFFFFF - int64(index))

@@ -1,6 +1,7 @@
 """The fast engine: thousands of fits to a launch, on CUDA or on all CPU cores."""
 
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 
 from gpubench.engines.base import Engine, Failure, Problem, Scores
 from gpubench.engines.batched import memory
@@ -20,7 +21,14 @@ class Batched(Engine):
         self._stack: Stack | None = None
 
     def _solve(self, problems: Sequence[Problem]) -> list[Scores | Failure]:
-        return [result for batch in self._batches(problems) for result in self._solve_or_halve(batch)]
+        runs = (list(run) for _, run in groupby(problems, key=self._layout))
+        return [result for run in runs for batch in self._batches(run) for result in self._solve_or_halve(batch)]
+
+    def _layout(self, problem: Problem) -> tuple[bool, bool]:
+        """What problems must have in common to share a launch."""
+        radial = self.algorithm in memory.RADIAL
+        on_demand = radial and memory.kernel_on_demand(problem.matrix.features, len(problem.candidates))
+        return problem.matrix.values.dtype == "i1", on_demand
 
     def _batches(self, problems: Sequence[Problem]) -> Iterator[list[Problem]]:
         """Runs of problems that fit in memory together, once padded to the largest."""
@@ -29,18 +37,13 @@ class Batched(Engine):
         shape = _shape(problems[0].matrix)
         for problem in problems:
             own = _shape(problem.matrix)
-            padded = memory.Shape._make(map(max, shape, own))
-            needed = (
-                (len(matrices) + (problem.matrix not in matrices)) * memory.matrix_bytes(self.algorithm, padded)
-                + (len(batch) + 1) * memory.problem_bytes(self.algorithm, padded, len(problem.candidates))
-                + memory.working_bytes(self.algorithm, padded)
-            )
-            if batch and (needed > self._budget or own.calls != shape.calls):
+            shape, count = memory.Shape._make(map(max, shape, own)), len(matrices) + (problem.matrix not in matrices)
+            needed = memory.batch_bytes(self.algorithm, shape, len(problem.candidates), count, len(batch) + 1)
+            if batch and (needed > self._budget or (count > len(matrices) and needed > self.device.ample_bytes)):
                 yield batch
-                batch, matrices, padded = [], set(), own
+                batch, matrices, shape = [], set(), own
             batch.append(problem)
             matrices.add(problem.matrix)
-            shape = padded
         yield batch
 
     def _solve_or_halve(self, problems: Sequence[Problem]) -> Sequence[Scores | Failure]:

@@ -4,20 +4,24 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import product
 
 import numpy as np
 
 from gpubench.engines.base import Problem, Scores
+from gpubench.engines.batched.memory import kernel_on_demand
 from gpubench.engines.batched.stack import Stack
 from gpubench.models import Candidate, gamma_of
 from gpubench.solvers.bayes import bayes_scores
 from gpubench.solvers.device import Problems
 from gpubench.solvers.forest import Settings, forest_scores
+from gpubench.solvers.gram import Gram
 from gpubench.solvers.knn import knn_scores
 from gpubench.solvers.lasso import lasso_paths
 from gpubench.solvers.mlp import mlp_scores
 from gpubench.solvers.svm import one_class_scores, svm_paths
 from gpubench.solvers.team import Array
+from gpubench.threads import blocks
 
 Fit = Callable[[Stack, Sequence[Problem]], list[Scores]]
 PathSolver = Callable[[Problems, Array], tuple[Array, Array]]
@@ -68,26 +72,40 @@ def knn(stack: Stack, problems: Sequence[Problem]) -> list[Scores]:
 
 
 def svm_linear(stack: Stack, problems: Sequence[Problem]) -> list[Scores]:
-    return _along_path(stack, problems, "C", partial(svm_paths, stack.device, stack.products))
+    return _along_path(stack, problems, "C", partial(svm_paths, stack.device, _stored(stack, stack.products)))
 
 
 def _radial(parameter: str, solver: Callable, stack: Stack, problems: Sequence[Problem]) -> list[Scores]:
     results = [Scores.blank(problem) for problem in problems]
-    kernels = stack.xp.empty_like(stack.squared_distances)
+    on_demand = kernel_on_demand(problems[0].matrix.features, len(problems[0].candidates))
+    stored = None if on_demand else stack.xp.empty_like(stack.squared_distances)
     for gammas, chosen in _by_gamma(stack, problems):
-
-        def fill(place: int, gammas: dict[int, float] = gammas) -> None:
-            stack.xp.multiply(stack.squared_distances[place], np.float32(-gammas[place]), out=kernels[place])
-            stack.xp.exp(kernels[place], out=kernels[place])
-
-        stack.device.each(fill, gammas)
+        gram = _on_demand(stack, gammas) if on_demand else _stored(stack, _exponentiate(stack, gammas, stored))
         parts = [
             replace(problems[row], candidates=[problems[row].candidates[c] for c in cs]) for row, cs in chosen.items()
         ]
-        solved = _along_path(stack, parts, parameter, partial(solver, stack.device, kernels))
+        solved = _along_path(stack, parts, parameter, partial(solver, stack.device, gram))
         for (row, candidates), scores in zip(chosen.items(), solved, strict=True):
             results[row].values[candidates], results[row].converged[candidates] = scores.values, scores.converged
     return results
+
+
+def _stored(stack: Stack, kernels: Array) -> Gram:
+    return Gram(kernels, stack.xp.zeros(len(kernels), "f4"), False)
+
+
+def _on_demand(stack: Stack, gammas: dict[int, float]) -> Gram:
+    each = np.array([gammas.get(place, 0) for place in range(len(stack.matrices))], "f4")
+    return Gram(stack.columns32, stack.xp.asarray(each), True)
+
+
+def _exponentiate(stack: Stack, gammas: dict[int, float], out: Array) -> Array:
+    def fill(part: tuple[int, slice]) -> None:
+        stack.xp.multiply(stack.squared_distances[part], np.float32(-gammas[part[0]]), out=out[part])
+        stack.xp.exp(out[part], out=out[part])
+
+    stack.device.each(fill, product(gammas, blocks(stack.train_rows, stack.device.share(stack.train_rows))))
+    return out
 
 
 def _by_gamma(stack: Stack, problems: Sequence[Problem]) -> Iterator[tuple[dict[int, float], dict[int, list[int]]]]:

@@ -31,10 +31,10 @@ class Stack:
             negative, positive = problem.class_weights()
             sign[row, : len(problem.labels)] = np.where(problem.labels, positive, -negative) * problem.fitted
             asked[row, : len(problem.asked)] = problem.asked
-        sizes = [(self.place[p.matrix], p.matrix.train_rows, p.matrix.features, len(p.asked)) for p in problems]
-        matrix, rows, features, asked_count = np.array(sizes, "i4").T.copy()
+        sizes = [(self.place[p.matrix], p.matrix.train_rows, *p.matrix.values.shape, len(p.asked)) for p in problems]
+        *of_matrix, asked_count = np.array(sizes, "i4").T.copy()
         seeds = np.array([problem.seed for problem in problems], "u8")
-        return Problems(*map(self.xp.asarray, (matrix, rows, features, sign, asked, asked_count, seeds)))
+        return Problems(*map(self.xp.asarray, (*of_matrix, sign, asked, asked_count, seeds)))
 
     @cached_property
     def products(self) -> Array:
@@ -46,7 +46,7 @@ class Stack:
 
     @cached_property
     def rankings(self) -> Array:
-        return self._pairwise(pairwise.rankings, "u4")
+        return self._pairwise(pairwise.rankings, "u4", by_training_row=False)
 
     @cached_property
     def columns32(self) -> Array:
@@ -71,12 +71,15 @@ class Stack:
         values = [self.xp.asarray(matrix.values) for matrix in self.matrices]
         return tree_table(self.device, values, [m.train_rows for m in self.matrices], [m.seed for m in self.matrices])
 
-    def _pairwise(self, finish: pairwise.Finish, dtype: str) -> Array:
-        out = self.xp.zeros((len(self.matrices), self.rows, self.train_rows), dtype)
+    def _pairwise(self, finish: pairwise.Finish, dtype: str, by_training_row: bool = True) -> Array:
+        shape = (self.train_rows, self.rows) if by_training_row else (self.rows, self.train_rows)
+        out = self.xp.zeros((len(self.matrices), *shape), dtype)
 
         def fill(matrix: Matrix) -> None:
             centred = matrix.centred(self.scale, self.xp)
-            pairwise.fill_pairwise(self.device, centred, matrix.train_rows, finish, out[self.place[matrix]])
+            training = centred[: matrix.train_rows]
+            left, right = (training, centred) if by_training_row else (centred, training)
+            pairwise.fill_pairwise(self.device, left, right, finish, out[self.place[matrix]])
 
         self.device.each(fill, self.matrices)
         return out

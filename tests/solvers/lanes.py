@@ -1,0 +1,120 @@
+"""A device that runs the solvers' plain source on several Python threads, and reports data races."""
+
+import sys
+import threading
+
+import numpy as np
+
+from gpubench.solvers.cpu import Cpu
+
+
+class Watched:
+    """An array that logs which lane touches which address between two barriers."""
+
+    def __init__(self, array, team):
+        self.array, self.team, self.shape = array, team, array.shape
+        self.address = array.ctypes.data
+
+    def __len__(self):
+        return len(self.array)
+
+    def __getitem__(self, index):
+        item = self.array[index]
+        if isinstance(item, np.ndarray):
+            return Watched(item, self.team)
+        self.team.touch(self._address_of(index), False)
+        # Numba widens integers in arithmetic, where NumPy's scalars would wrap.
+        return int(item) if item.dtype.kind in "iu" and item.dtype != np.uint64 else item
+
+    def __setitem__(self, index, value):
+        self.team.touch(self._address_of(index), True)
+        self.array[index] = value
+
+    def _address_of(self, index):
+        index = index if isinstance(index, tuple) else (index,)
+        assert min(index) >= 0, "a negative index is a mistake in a solver"
+        return self.address + sum(int(i) * stride for i, stride in zip(index, self.array.strides, strict=True))
+
+
+class Team:
+    def __init__(self, size, skipped_line):
+        self.size, self.skipped_line = size, skipped_line
+        self.me, self.barrier, self.posts = threading.local(), threading.Barrier(size, timeout=30), [None] * size
+        self.log, self.races = {}, set()
+
+    def touch(self, address, write):
+        caller = sys._getframe(2)
+        seen = self.log.setdefault((self.me.epoch, address), set())
+        seen.add((self.me.lane, write, caller.f_code.co_name))
+        for lane, wrote, function in tuple(seen):
+            if lane != self.me.lane and (write or wrote):
+                self.races.add((function, caller.f_code.co_name))
+                self.barrier.abort()
+
+    def gather(self, value, orders_memory=True):
+        caller = sys._getframe(2)
+        self.posts[self.me.lane] = (caller.f_code.co_name, caller.f_lineno), value
+        self.barrier.wait()
+        sites, values = zip(*self.posts, strict=True)
+        self.barrier.wait()
+        assert len(set(sites)) == 1, f"lanes wait at different barriers: {set(sites)}"
+        self.me.epoch += orders_memory and sites[0] != self.skipped_line
+        return values
+
+    def words(self):
+        def count_before(flag):
+            flags = self.gather(int(flag), orders_memory=False)
+            return sum(flags[: self.me.lane]), sum(flags)
+
+        words = {
+            "lane": lambda: self.me.lane,
+            "lanes": lambda: self.size,
+            "sync": lambda: self.gather(None),
+            "total": lambda value: sum(map(np.float64, self.gather(value))),
+            "largest": lambda key: max(map(int, self.gather(key))),
+            "count_before": count_before,
+        }
+        return {name: staticmethod(word) for name, word in words.items()}
+
+    def watch(self, value):
+        if isinstance(value, tuple):
+            return getattr(value, "_make", tuple)(map(self.watch, value))
+        return Watched(value, self) if isinstance(value, np.ndarray) else value
+
+
+class RaceError(AssertionError):
+    pass
+
+
+class Lanes(Cpu):
+    """All tasks share one slot, as they do in a CUDA block. The barrier at `skipped_line` orders no memory."""
+
+    def __init__(self, size=3, skipped_line=None):
+        self.warp, self.skipped_line, self.kernels = size, skipped_line, set()
+
+    def launch(self, kernel, tasks, batch, scratch):
+        self.kernels.add(kernel.name)
+        team, errors = Team(self.warp, self.skipped_line), []
+        words = team.words()
+        solver, arguments = kernel.link(lambda function: function, words), team.watch((batch, scratch(1)))
+
+        def lane(number):
+            team.me.lane, team.me.epoch = number, 0
+            try:
+                with np.errstate(all="ignore"):
+                    for task in range(tasks):
+                        solver(task, 0, *arguments)
+                        words["sync"]()
+            except Exception as error:
+                errors.append(error)
+                team.barrier.abort()
+
+        threads = [threading.Thread(target=lane, args=(number,)) for number in range(self.warp)]
+        for thread in threads:
+            thread.start()
+        for thread in threads:
+            thread.join()
+        if team.races:
+            raise RaceError(f"lanes race between {sorted(team.races)}")
+        if errors:
+            raise errors[0]

@@ -1,0 +1,64 @@
+"""Every kernel compiles for CUDA, with the arguments that the engine really passes. No GPU is needed."""
+
+import importlib
+import pkgutil
+import sys
+from types import SimpleNamespace
+
+import pytest
+
+import gpubench.solvers
+from gpubench.models import ALGORITHMS
+from gpubench.solvers.cpu import Cpu
+from gpubench.solvers.kernel import Kernel
+from tests.support import continuous, genotypes, problem, solve
+
+pytest.importorskip("numba_cuda")
+HOPPER = (9, 0)
+SOLVER_MODULES = [module.name for module in pkgutil.iter_modules(gpubench.solvers.__path__, "gpubench.solvers.")]
+KERNELS = {
+    kernel.name: kernel
+    for name in SOLVER_MODULES
+    for kernel in vars(importlib.import_module(name)).values()
+    if isinstance(kernel, Kernel)
+}
+
+
+class Recorder(Cpu):
+    def __init__(self):
+        self.launches = {name: [] for name in KERNELS}
+
+    def launch(self, kernel, tasks, batch, scratch):
+        self.launches[kernel.name].append((tasks, batch, scratch(1)))
+        super().launch(kernel, tasks, batch, scratch)
+
+
+@pytest.fixture(scope="module")
+def launches():
+    recorder = Recorder()
+    for algorithm in ALGORITHMS:
+        for data in (genotypes(60, 20), continuous(60)):
+            solve(algorithm, problem(algorithm, *data), device=recorder)
+    return recorder.launches
+
+
+@pytest.mark.parametrize("name", KERNELS)
+def test_kernel_compiles_for_cuda(name, launches, monkeypatch):
+    from numba import cuda
+    from numba.cuda.typing.typeof import typeof
+
+    from gpubench.solvers.cuda import compiled
+
+    # Device functions ask for the current device only to learn its compute capability.
+    for module in [module for key, module in sys.modules.items() if key.startswith("numba.cuda")]:
+        if "get_current_device" in vars(module):
+            monkeypatch.setattr(module, "get_current_device", lambda: SimpleNamespace(compute_capability=HOPPER))
+    signatures = {tuple(map(typeof, arguments)) for arguments in launches[name]}
+    assert signatures
+    kernel = KERNELS[name]
+    for signature in signatures:
+        ptx, _ = cuda.compile_ptx(compiled(kernel).py_func, signature, cc=HOPPER, launch_bounds=kernel.cuda_lanes)
+        assert ".entry" in ptx
+        assert "bar.sync" in ptx
+        assert "call.uni" not in ptx, "a device function was not inlined"
+        assert "NRT_" not in ptx, "a solver allocates"
