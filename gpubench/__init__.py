@@ -13,7 +13,11 @@ if TYPE_CHECKING:
     from gpubench.io import load
     from gpubench.results import Results
     from gpubench.study import Study
+    from gpubench.use.audit import audit
+    from gpubench.use.predict import predict
 
-__all__ = ["InputError", "Results", "Study", "load", "run"]
+__all__ = ["InputError", "Results", "Study", "audit", "load", "predict", "run"]
 
-__getattr__ = lazy_names(__name__, Results="results", Study="study", load="io", run="api")
+__getattr__ = lazy_names(
+    __name__, Results="results", Study="study", audit="use.audit", load="io", predict="use.predict", run="api"
+)

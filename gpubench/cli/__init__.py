@@ -5,9 +5,12 @@ import sys
 import typer
 
 from gpubench.cli.convert import convert
+from gpubench.cli.doctor import doctor
 from gpubench.cli.features import features
 from gpubench.cli.report import report
 from gpubench.cli.run import demo, run
+from gpubench.cli.time import time
+from gpubench.cli.use import audit, predict
 from gpubench.errors import InputError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
@@ -21,13 +24,28 @@ def overview() -> None:
 app.command()(demo)
 app.command()(run)
 app.command()(report)
+app.command()(predict)
+app.command()(audit)
+app.command()(time)
 app.command()(convert)
 app.command()(features)
+app.command()(doctor)
 
 
 def main() -> None:
     try:
         app()
     except InputError as error:
-        print(f"Error: {error}", file=sys.stderr)
-        sys.exit(2)
+        _stop(str(error), 2)
+    except (OSError, MemoryError) as error:  # a full disk, say, or a cluster that went away
+        _stop(
+            f"{str(error) or 'Out of memory'}. Put that right, and the same command does what is missing.",
+            1,
+        )
+
+
+def _stop(message: str, status: int) -> None:
+    from gpubench.terminal import printable
+
+    print(f"Error: {printable(message)}", file=sys.stderr)
+    sys.exit(status)

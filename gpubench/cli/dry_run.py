@@ -39,9 +39,7 @@ def print_plan(request: Request) -> None:
 
 def _memory(plan: Plan, name: str) -> str:
     """For one split. A fit-by-fit engine needs the float64 matrix and a fold's copy of it."""
-    shape = plan.largest
-    batched = plan.placements[name].engine == "batched"
-    needed = (
-        memory.least_bytes(plan.study.models[name].algorithm, shape) if batched else 16 * shape.rows * shape.features
-    )
+    shape, model, needed = plan.largest, plan.study.models[name], 16 * plan.largest.rows * plan.largest.features
+    if plan.placements[name].engine == "batched":
+        needed = memory.batch_bytes(model.algorithm, shape, model.candidate_count)
     return f"{-(-needed // 10**6):,} MB"

@@ -1,9 +1,12 @@
 """`gpubench features`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+
+from gpubench.cli.options import with_options
+from gpubench.cli.study_options import ClusterOptions
 
 
 def list_features(wanted: bool) -> None:
@@ -14,6 +17,7 @@ def list_features(wanted: bool) -> None:
         raise typer.Exit
 
 
+@with_options(ClusterOptions)
 def features(
     fasta: Annotated[Path, typer.Argument(metavar="FASTA", help="Hairpin sequences, gzipped or not.")],
     out: Annotated[Path, typer.Argument(metavar="OUT.csv", help="The table to write.")],
@@ -24,22 +28,16 @@ def features(
     _list: Annotated[
         bool, typer.Option("--list", is_eager=True, callback=list_features, help="Name every feature and exit.")
     ] = False,
+    **options: Any,
 ) -> None:
     """Compute sequence, structure and energy features of RNA hairpins."""
-    from rich.console import Console
-    from rich.progress import MofNCompleteColumn, Progress
-
     from gpubench.rna.export import export_features
+    from gpubench.runner.executors import Resources, open_executor
+    from gpubench.study.layers import listed
+    from gpubench.terminal import Terminal, printable
 
-    console = Console(stderr=True)
-    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as progress:
-        task = progress.add_task("Hairpins", total=None)
+    with open_executor(Resources(**options), with_gpu=False) as executor, Terminal().progress("Hairpins") as update:
         summary = export_features(
-            fasta,
-            out,
-            [name.strip() for name in chosen.split(",")],
-            shuffles=shuffles,
-            on_progress=lambda done, total: progress.update(task, completed=done, total=total),
+            fasta, out, listed(chosen), shuffles=shuffles, map_chunks=executor.map_chunks, on_progress=update
         )
-    print(summary)
+    print(printable(summary))

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from gpubench.dataset import Dataset
+from gpubench.destination import check_destination
 from gpubench.errors import InputError
 from gpubench.io.formats.dispatch import main_file
 from gpubench.io.reading import read
@@ -19,13 +20,9 @@ CALLS = np.array(["0", "1", "2", ""], dtype=object)  # the last one is at index 
 
 def convert(source: Source, out: Path) -> Dataset:
     """Write the matrix to `out`, whole or not at all, and return it."""
-    for path in (source.data and main_file(source.data), source.labels, source.variants, source.samples, source.map):
-        if path is not None and path.exists() and out.exists() and out.samefile(path):
-            raise InputError(f"{out} is an input, and would be overwritten. Name another file to write.")
-    if out.suffix.lower() != ".csv":
-        raise InputError(f"{out} would hold CSV. Give it a name that ends in .csv.")
+    inputs = source.data and main_file(source.data), source.labels, source.variants, source.samples, source.map
+    check_destination(out, inputs)
     try:
-        out.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=out.parent) as folder:
             dataset, draft = read(source), Path(folder, out.name)
             with draft.open("w", encoding="utf-8", newline="") as file:

@@ -1,7 +1,7 @@
 """Randomness with no state. A draw is keyed by the seed and its own axes, so no other cell or row can move it."""
 
 import hashlib
-from collections.abc import Iterable
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,8 +14,11 @@ def key_of(*axes: object) -> int:
     return int.from_bytes(hashlib.blake2b(repr(axes).encode(), digest_size=8).digest(), "little")
 
 
-def keys_of(names: Iterable[str]) -> NDArray[np.uint64]:
-    return np.array([key_of(str(name)) for name in names], "u8")
+_key_of_name = lru_cache(2**16)(key_of)  # pools share most of their samples
+
+
+def keys_of(names: NDArray[np.str_]) -> NDArray[np.uint64]:
+    return np.array([_key_of_name(name) for name in names.tolist()], "u8")
 
 
 def uniforms(keys: NDArray[np.uint64], *axes: object) -> NDArray[np.float64]:

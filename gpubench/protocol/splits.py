@@ -61,9 +61,15 @@ class Partition:
 
 
 def partition(study: Study, pool: Pool, turn: Turn) -> Partition:
-    members = _balanced(study, pool, turn) if study.balance else np.arange(len(pool.labels))
+    members = _members(study, pool, turn)
     is_test = _is_test(study, pool, turn, members)
     return Partition(study, pool, turn, members[~is_test], members[is_test])
+
+
+def whole_pool(study: Study, pool: Pool) -> Partition:
+    """Every sample trains, but for 1:1 sampling."""
+    turn = Turn("whole", 1, 1)
+    return Partition(study, pool, turn, _members(study, pool, turn), np.arange(0))
 
 
 def _is_test(study: Study, pool: Pool, turn: Turn, members: NDArray[np.intp]) -> NDArray[np.bool_]:
@@ -76,8 +82,10 @@ def _is_test(study: Study, pool: Pool, turn: Turn, members: NDArray[np.intp]) ->
     return deal(pool.labels[members], pool.group_codes[members], luck, shares) == turn.fold - 1
 
 
-def _balanced(study: Study, pool: Pool, turn: Turn) -> NDArray[np.intp]:
-    """The smaller class and as many of the larger. Fixed parts are sampled apart, so that neither moves the other."""
+def _members(study: Study, pool: Pool, turn: Turn) -> NDArray[np.intp]:
+    """All; or for 1:1, the smaller class and as many of the larger, within each part if the parts are fixed."""
+    if not study.balance:
+        return np.arange(len(pool.labels))
     luck = uniforms(pool.sample_keys, study.seed, "sampling", turn.scheme, turn.repeat)
     chosen = []
     for part in (True,) if pool.is_test is None else (pool.is_test, ~pool.is_test):

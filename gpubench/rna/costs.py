@@ -1,11 +1,13 @@
 """What each feature costs to compute, from the table that scripts/measure-feature-costs writes."""
 
 import csv
+from functools import cache
 from pathlib import Path
 
 COST_TABLE = Path(__file__).with_name("costs.csv")
 
 
+@cache
 def feature_costs() -> dict[str, float]:
     """CPU seconds for one hairpin when the feature is computed alone, with its folds and 100 shuffles if needed."""
     with COST_TABLE.open(encoding="utf-8", newline="") as file:

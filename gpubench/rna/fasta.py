@@ -31,9 +31,7 @@ def is_fasta(path: str | Path) -> bool:
 
 def read_fasta(path: str | Path) -> Hairpins:
     """A record is named by the first word of its header. Different sequences that share one are numbered."""
-    records = _read_records(Path(path))
-    if not records:
-        raise InputError(f"{path} has no records. Each needs a line that starts with '>', then its sequence.")
+    records = read_records(Path(path))
     names: dict[str, str] = {}
     uses: Counter[str] = Counter()
     for name, sequence in records:
@@ -43,7 +41,14 @@ def read_fasta(path: str | Path) -> Hairpins:
     return Hairpins(list(names.values()), list(names), len(records) - len(names))
 
 
-def _read_records(path: Path) -> list[tuple[str, str]]:
+def read_records(path: Path) -> list[tuple[str, str]]:
+    """Every record's name and sequence, repeats included."""
+    if not (records := _parse(path)):
+        raise InputError(f"{path} has no records. Each needs a line that starts with '>', then its sequence.")
+    return records
+
+
+def _parse(path: Path) -> list[tuple[str, str]]:
     opener = gzip.open if path.suffix.lower() == ".gz" else open
     try:
         with opener(path, "rt", encoding="utf-8-sig") as file:

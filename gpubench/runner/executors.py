@@ -47,8 +47,8 @@ class Executor(Protocol):
 
 
 @contextmanager
-def open_executor(resources: Resources, with_gpu: bool) -> Iterator[Executor]:
-    gpus = count_gpus()[0] if with_gpu and not resources.scheduler else 0
+def open_executor(resources: Resources, with_gpu: bool, *, in_process: bool = False) -> Iterator[Executor]:
+    gpus = count_gpus()[0] if with_gpu and not (in_process or resources.scheduler) else 0
     with using_threads(resources.threads):
         if resources.scheduler or resources.workers or (gpus > 1 and find_spec("dask_cuda")):
             from gpubench.runner.cluster import Cluster

@@ -66,11 +66,12 @@ def place(study: Study, name: str, model: Model, shape: memory.Shape, hardware: 
         raise InputError(f"The cuml engine needs cuML and cuDF. {INSTALL}.")
     if study.engine == "sklearn" or model.algorithm == ESTIMATOR:
         return Placement("sklearn", "cpu")
-    in_cuml = bool(hardware.gpu) and hardware.has_cuml and model.algorithm not in NOT_IN_CUML
+    on_gpu = bool(hardware.gpu) and study.device != "cpu"
+    in_cuml = on_gpu and hardware.has_cuml and model.algorithm not in NOT_IN_CUML
     if study.engine == "cuml" and in_cuml:
         return Placement("cuml", "cuda")
-    device, free = ("cuda", hardware.gpu_bytes) if hardware.gpu else ("cpu", hardware.host_bytes)
-    needed = memory.least_bytes(model.algorithm, shape)
+    device, free = ("cuda", hardware.gpu_bytes) if on_gpu else ("cpu", hardware.host_bytes)
+    needed = memory.batch_bytes(model.algorithm, shape, model.candidate_count)
     if needed <= memory.USABLE * free:
         return Placement("batched", device)
     if study.engine == "auto" and in_cuml:

@@ -105,7 +105,7 @@ class Plan:
             if workers > 1
             else 0
         )
-        size, wanted = self._partitions_to_fill(), JOBS_PER_WORKER * workers
+        size, wanted = self.partitions_to_fill(), JOBS_PER_WORKER * workers
         by_model = workers > 1 and missing < wanted * size
         if by_model:
             size = max(1, min(size, missing * len(self.study.models) // wanted))
@@ -125,7 +125,7 @@ class Plan:
         if job:
             yield job
 
-    def _partitions_to_fill(self) -> int:
+    def partitions_to_fill(self) -> int:
         """Engines that fit one at a time need no company, and smaller jobs lose less to an interruption."""
         study, shape = self.study, self.largest
         cells = next(self.cells_by_partition())

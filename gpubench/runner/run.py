@@ -40,10 +40,14 @@ class Ready:
 
 
 @contextmanager
-def planned(request: Request, terminal: Terminal, *, with_values: bool = True) -> Iterator[Ready]:
+def planned(
+    request: Request, terminal: Terminal, *, with_values: bool = True, in_process: bool = False
+) -> Iterator[Ready]:
     """All checks of the input are made here, before any fit."""
     study = request.study
-    with open_executor(request.resources, wants_gpu(study)) as executor:
+    if request.out:
+        check_extends(RunFolder(request.out), study)
+    with open_executor(request.resources, wants_gpu(study), in_process=in_process) as executor:
         inputs = read_inputs(
             study, request.data, request.labels, terminal, executor.map_chunks, with_values=with_values
         )
@@ -64,20 +68,23 @@ def folder_for(request: Request, plan: Plan) -> RunFolder:
 
 
 def run_study(request: Request, terminal: Terminal) -> Path:
-    if request.out:
-        check_extends(RunFolder(request.out), request.study)
     with planned(request, terminal) as ready:
-        plan, folder = ready.plan, folder_for(request, ready.plan)
-        with folder.locked(), ThreadPoolExecutor(1) as background:
-            check_extends(folder, plan.study, plan.pools)  # another run may have come and gone since
-            done, record = folder.start_again(), run_record(plan, ready.inputs, ready.executor.workers())
-            folder.write_record(record)
-            write_text(folder.path / "study.toml", study_file(plan))
-            saving = background.submit(save_pools, folder.path, plan.pools)
-            _run_missing(ready, folder, done, terminal)
-            saving.result()
-            record["qc"]["features"] = feature_qc(write_tables(folder, plan))
-            folder.write_record(record | {"complete": True})
+        return carry_out(request, ready, terminal)
+
+
+def carry_out(request: Request, ready: Ready, terminal: Terminal) -> Path:
+    """Do what the folder lacks, and write its tables."""
+    plan, folder = ready.plan, folder_for(request, ready.plan)
+    with folder.locked(), ThreadPoolExecutor(1) as background:
+        check_extends(folder, plan.study, plan.pools)  # another run may have come and gone since
+        done, record = folder.start_again(), run_record(plan, ready.inputs, ready.executor.workers())
+        folder.write_record(record)
+        write_text(folder.path / "study.toml", study_file(plan))
+        saving = background.submit(save_pools, folder.path, plan.pools)
+        _run_missing(ready, folder, done, terminal)
+        saving.result()
+        record["qc"]["features"] = feature_qc(write_tables(folder, plan))
+        folder.write_record(record | {"complete": True})
     return folder.path
 
 

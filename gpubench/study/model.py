@@ -1,7 +1,6 @@
 """One of a study's models: an algorithm, and the values that the user gave for its parameters."""
 
 import math
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -23,7 +22,7 @@ class Model(BaseModel):
     estimator: Any = None  # a scikit-learn-compatible classifier; in a file, only its description
     grid: dict[str, tuple[Any, ...]] = {}
 
-    @cached_property
+    @property
     def rules(self) -> Algorithm:
         return estimator_algorithm(self.estimator) if self.algorithm == ESTIMATOR else ALGORITHMS[self.algorithm]
 

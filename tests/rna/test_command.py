@@ -47,11 +47,11 @@ def test_the_number_of_shuffles(fasta, tmp_path, folded, options, shuffles):
 @pytest.mark.parametrize(
     ("out", "message"),
     [
-        ("in.fa", "is the input"),
-        ("link.csv", "is the input"),
-        ("other.fasta", "named like a FASTA"),
-        ("absent/out.csv", "a folder that exists"),
-        (".", "a folder that exists"),
+        ("in.fa", "is an input"),
+        ("link.csv", "is an input"),
+        ("other.fasta", "ends in .csv"),
+        ("in.fa/out.csv", "cannot be written"),
+        (".", "ends in .csv"),
     ],
 )
 def test_a_bad_destination_is_refused_before_any_folding(fasta, tmp_path, folded, out, message):

@@ -1,0 +1,65 @@
+"""`gpubench doctor`."""
+
+import shutil
+from collections.abc import Iterator
+from importlib.util import find_spec
+
+
+def doctor() -> None:
+    """Say what is installed, which devices work, and what to install."""
+    from gpubench.runner.record import versions
+
+    print("Installed: " + ", ".join(f"{name} {number}" for name, number in versions().items()))
+    for part, works, detail in _checks():
+        print(f"{'ok' if works else 'no':<3}{part:<16}{detail}", flush=True)
+
+
+def _checks() -> Iterator[tuple[str, bool, str]]:
+    from gpubench.runner.hardware import INSTALL, count_gpus, probe
+
+    hardware = probe(with_gpu=False)
+    yield _trial("batched", "cpu", f"{hardware.cores} cores, {hardware.host_bytes / 1e9:.0f} GB free")
+    yield _trial("sklearn", "cpu", "the reference")
+    gpus, reason = count_gpus()
+    if gpus:
+        hardware = probe(with_gpu=True)
+    yield (
+        _trial("batched", "cuda", f"{gpus} x {hardware.gpu}, {hardware.gpu_bytes / 1e9:.0f} GB free")
+        if gpus
+        else ("batched on cuda", False, f"{reason}.")
+    )
+    if gpus and hardware.has_cuml:
+        yield _trial("cuml", "cuda", "with cuDF")
+    else:
+        yield (
+            "cuml on cuda",
+            False,
+            "installed, but needs a GPU." if hardware.has_cuml else f"not installed. {INSTALL}.",
+        )
+    for part, present, use, remedy in (
+        ("Dask-CUDA", find_spec("dask_cuda"), "for several GPUs", INSTALL),
+        ("ViennaRNA", find_spec("RNA"), "for hairpin features", 'In a checkout, run pip install ".[rna]"'),
+        ("Beagle", shutil.which("beagle"), "for --impute beagle", "On Debian or Ubuntu, run apt install beagle"),
+    ):
+        yield part, bool(present), use if present else f"not installed; it is {use}. {remedy}."
+
+
+def _trial(engine: str, device: str, detail: str) -> tuple[str, bool, str]:
+    """Fit a small SVM, and see that it separates what is separable."""
+    import numpy as np
+
+    from gpubench.engines import Placement, open_engine
+    from gpubench.engines.base import Failure, Problem, Scores
+    from gpubench.matrix import Matrix
+
+    placement, rows = Placement(engine, device), np.arange(40)
+    labels = rows % 2 == 1
+    matrix = Matrix(np.random.default_rng(0).normal(size=(40, 3)) + 8 * labels[:, None], train_rows=30)
+    problem = Problem(matrix, labels[:30], np.ones(30, bool), rows[30:], [{"C": 1.0}], seed=0)
+    try:
+        (result,) = open_engine(placement, "svm-linear", True).solve([problem])
+    except Exception as error:  # whatever is broken, the point is to name it
+        result = Failure.of(error)
+    if isinstance(result, Scores) and not np.array_equal(result.values[0] > 0, labels[30:]):
+        result = Failure("it gave a wrong answer")
+    return str(placement), isinstance(result, Scores), result.reason if isinstance(result, Failure) else detail

@@ -1,0 +1,79 @@
+"""`gpubench time`."""
+
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from gpubench.cli.data_options import DATA_OPTIONS
+from gpubench.cli.options import with_options
+from gpubench.cli.run import Data, NoReport, Out
+from gpubench.cli.study_options import STUDY_OPTIONS
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@with_options(*STUDY_OPTIONS, *DATA_OPTIONS)
+def time(
+    data: Data,
+    engines: Annotated[
+        str, typer.Option(metavar="NAMES", help="Of batched, batched:cpu, batched:cuda, cuml, sklearn.")
+    ] = "batched,sklearn",
+    budget: Annotated[
+        float | None,
+        typer.Option(metavar="SECONDS", min=0.001, help="For each model on each engine; a slower one is sampled."),
+    ] = None,
+    out: Out = None,
+    no_report: NoReport = False,
+    **options: Any,
+) -> None:
+    """Time one study on several engines, on the same splits."""
+    from gpubench.api import request_for
+    from gpubench.report import write_answers
+    from gpubench.results import Results
+    from gpubench.runner.folder import atomically
+    from gpubench.runner.run import carry_out, planned
+    from gpubench.spreadsheet import write_csv
+    from gpubench.study.layers import listed
+    from gpubench.terminal import Terminal
+    from gpubench.timing.comparison import compare, plans_to_time
+
+    request, terminal = request_for(data, out=out, **options), Terminal()
+    with planned(request, terminal, in_process=True) as ready:
+        plans = plans_to_time(ready.plan, listed(engines))
+        folder = carry_out(request, ready, terminal)
+    timings = compare(plans, budget, request.resources.threads, terminal)
+    with atomically(folder / "timings.csv") as partial:
+        write_csv(timings, partial)
+    write_answers(Results(folder), page=not no_report)
+    _print(timings, f"Timings are in {folder / 'timings.csv'}")
+    if timings["message"].any():
+        raise typer.Exit(1)
+
+
+def _print(timings: "pd.DataFrame", last_line: str) -> None:
+    from rich import box
+    from rich.table import Table
+
+    from gpubench.terminal import plain_console, printable
+
+    table = Table("model", "noise", "engine", box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    for heading in ("warm s", "cold s", "speed-up", "peak MB", "agree"):
+        table.add_column(heading, justify="right")
+    for model, own in timings.groupby("model", sort=False):
+        for row in own.sort_values("noise", kind="stable").itertuples():
+            about, peak = "~" * row.estimate, row.peak_gpu_mb if row.device == "cuda" else row.peak_host_mb
+            times = (f"{about}{seconds:,.2f}" for seconds in (row.warm_seconds, row.cold_seconds))
+            rate = f"{100 * row.noise:g}%" if row.noise >= 0 else "all"
+            figures = (
+                ["failed"] if row.message else [*times, f"{row.speedup:,.1f}x", f"{peak:,.0f}", f"{row.agreement:.1%}"]
+            )
+            table.add_row(printable(model), rate, f"{row.engine}:{row.device}", *figures)
+        table.add_section()
+    console = plain_console()
+    console.print(table)
+    lines = ["~ marks an estimate: a sample, scaled. A speed-up against one is an estimate too."] * int(
+        timings["estimate"].any()
+    )
+    lines += [f"Failed: {message}" for message in timings["message"].unique() if message]
+    console.print(printable("\n".join([*lines, last_line])), soft_wrap=True)

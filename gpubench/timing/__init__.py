@@ -1,0 +1,1 @@
+"""`gpubench time`: one study on several engines, on the same splits."""

@@ -1,0 +1,109 @@
+"""Timing every model on every engine, and setting the results side by side."""
+
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from joblib.externals.loky import get_reusable_executor
+
+from gpubench.errors import InputError
+from gpubench.runner.plan import Plan
+from gpubench.study import Study
+from gpubench.study.wording import unknown
+from gpubench.terminal import Terminal
+from gpubench.timing.measure import TOGETHER, Clock, Measurement, measure
+
+ENGINES = ("batched", "batched:cpu", "batched:cuda", "cuml", "sklearn")
+
+
+def plans_to_time(plan: Plan, engines: Sequence[str]) -> list[Plan]:
+    """A plan for each model and each engine that has it. Any engine that cannot run is refused here."""
+    plans = {}
+    for choice in engines:
+        if choice not in ENGINES:
+            raise InputError(f"engines: {unknown('engine', choice, ENGINES)}.")
+        engine, _, device = choice.partition(":")
+        device = device or (plan.study.device if engine == "batched" else "auto")
+        for name, model in plan.study.models.items():
+            study: Study = plan.study.updated(models={name: model}, engine=engine, device=device)
+            own = Plan(study, plan.pools, plan.hardware)
+            if own.placements[name].engine == engine and next(own.cells_by_partition()):
+                plans[name, own.placements[name]] = own
+    if not plans:
+        raise InputError("None of these engines has any of the study's models. Add batched or sklearn to --engines.")
+    return list(plans.values())
+
+
+def compare(plans: list[Plan], budget: float | None, threads: int | None, terminal: Terminal) -> pd.DataFrame:
+    measured: dict[str, dict[Plan, Measurement]] = {}
+    with terminal.progress("Models timed") as update:
+        for done, plan in enumerate(plans):
+            update(done, len(plans))
+            # A fresh process gives each a true cold start, and a peak of memory that is its own.
+            with ProcessPoolExecutor(1, get_context("spawn")) as process:
+                measurement = process.submit(_measure_and_tidy, plan, budget, threads).result()
+            measured.setdefault(next(iter(plan.study.models)), {})[plan] = measurement
+    return pd.DataFrame([row for name, own in measured.items() for row in _rows(name, own)])
+
+
+def _measure_and_tidy(plan: Plan, budget: float | None, threads: int | None) -> Measurement:
+    try:
+        return measure(plan, budget, threads)
+    finally:
+        get_reusable_executor().shutdown(kill_workers=True)  # or the process would wait for them to idle out
+
+
+def _rows(name: str, measured: dict[Plan, Measurement]) -> Iterator[dict[str, Any]]:
+    """The reference is scikit-learn if it was timed, and otherwise the last engine."""
+    clocks = {plan: _scaled(plan, measurement) for plan, measurement in measured.items()}
+    reference = next(
+        (clocks[plan] for plan in clocks if plan.placements[name].engine == "sklearn"), [*clocks.values()][-1]
+    )
+    for plan, own in clocks.items():
+        for rate, clock in own.items():
+            gpu_bytes = clock.peak.gpu_bytes
+            yield {
+                **plan.placements[name]._asdict(),
+                "model": name,
+                "noise": np.nan if rate is TOGETHER else rate,
+                "fits": sum(plan.fits(cell) for cell in plan.cells() if rate in (TOGETHER, cell.noise)),
+                "warm_seconds": clock.seconds,
+                "cold_seconds": clock.seconds + measured[plan].start_up,
+                "speedup": reference[rate].seconds / clock.seconds,
+                "peak_host_mb": clock.peak.host_bytes / 1e6,
+                "peak_gpu_mb": np.nan if gpu_bytes is None else gpu_bytes / 1e6,
+                **_agreement(clock, reference[rate]),
+                "estimate": clock.estimate,
+                "message": clock.failure,
+            }
+
+
+def _scaled(plan: Plan, measurement: Measurement) -> dict[float | None, Clock]:
+    """Each rate's clock, scaled to all its cells; then all rates, summed unless they were timed as one batch."""
+    clocks, cells = measurement.clocks, sum(map(len, plan.cells_by_partition()))
+    for rate, clock in clocks.items():
+        whole = cells if rate is TOGETHER else cells // len(plan.study.noise)
+        clock.seconds = np.nan if clock.failure or not clock.cells else clock.seconds * whole / clock.cells
+        clock.estimate |= clock.cells < whole
+    parts = list(clocks.values())
+    summed = Clock(
+        seconds=sum(clock.seconds for clock in parts),
+        estimate=any(clock.estimate for clock in parts),
+        peak=max((clock.peak for clock in parts), key=lambda peak: peak.size),
+        answers={cell: answer for clock in parts for cell, answer in clock.answers.items()},
+        failure=max(clock.failure for clock in parts),
+    )
+    return clocks if TOGETHER in clocks else clocks | {TOGETHER: summed}
+
+
+def _agreement(clock: Clock, reference: Clock) -> dict[str, float]:
+    pairs = [(answer, reference.answers[cell]) for cell, answer in clock.answers.items() if cell in reference.answers]
+    if not pairs:
+        return {"agreement": np.nan, "max_score_difference": np.nan}
+    return {
+        "agreement": float(np.concatenate([ours[1] == theirs[1] for ours, theirs in pairs]).mean()),
+        "max_score_difference": max(float(np.abs(ours[0] - theirs[0]).max()) for ours, theirs in pairs),
+    }

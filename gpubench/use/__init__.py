@@ -1,0 +1,1 @@
+"""Putting a study to use: scoring new samples, and finding doubtful labels."""

@@ -1,0 +1,115 @@
+"""On a real `distributed` cluster of worker processes."""
+
+import os
+import signal
+import subprocess
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+
+import pandas as pd
+import psutil
+import pytest
+from distributed import Client, LocalCluster
+from sklearn.naive_bayes import GaussianNB
+
+from gpubench import InputError
+from gpubench.models import ALGORITHMS
+from gpubench.runner import cluster
+from gpubench.runner.executors import Resources, open_executor
+from gpubench.runner.folder import RunFolder
+from tests.runner.test_resume import assert_same
+from tests.support import genotypes
+
+STUDY = {"noise": "0,0.2", "repeats": 6, "device": "cpu"}
+MODELS = {name: {"trees": 20} if name == "forest" else {} for name in ALGORITHMS}
+
+
+@pytest.fixture(scope="module")
+def client():
+    options = {"n_workers": 2, "threads_per_worker": 1, "silence_logs": 50, **cluster.LOOPBACK}
+    with (
+        LocalCluster(**options, env={"PYTHONPATH": str(Path(__file__).parents[2])}) as workers,
+        Client(workers) as client,
+    ):
+        yield client
+
+
+def test_rows_equal_an_in_process_runs_and_the_client_is_left_clean(run, client):
+    models = MODELS | {"own": {"estimator": GaussianNB(), "var_smoothing": [1e-9, 1.0]}}
+    found = run(*genotypes(), **STUDY, models=models, scheduler=client)
+    assert_same(found, run(*genotypes(), **STUDY, models=models, threads=1))
+    assert found.info["hardware"]["workers"] == 2
+    plugins = client.run(lambda dask_worker: list(dask_worker.plugins))
+    assert not [name for names in plugins.values() for name in names if name.startswith("gpubench")]
+
+
+def test_rows_are_the_same_when_a_worker_is_killed_midway(run, client, monkeypatch):
+    expected, before = run(*genotypes(), **STUDY, models=MODELS), set(client.run(os.getpid).values())
+    save, victims = RunFolder.save_unit, [min(before)]
+
+    def save_then_kill(folder, unit):
+        save(folder, unit)
+        if victims:
+            os.kill(victims.pop(), signal.SIGKILL)
+
+    monkeypatch.setattr(RunFolder, "save_unit", save_then_kill)
+    assert_same(run(*genotypes(), **STUDY, models=MODELS, scheduler=client.scheduler.address), expected)
+    client.wait_for_workers(2)
+    assert set(client.run(os.getpid).values()) != before
+
+
+def test_features_are_the_same_on_a_cluster(cli, client, tmp_path, monkeypatch):
+    (tmp_path / "in.fa").write_text(">a\nGGGGAAAACCCCAUAUGC\n>b\nGCGCGCUUUUGCGCGCAA\n")
+    for name, where in (("here", []), ("there", ["--scheduler", client.scheduler.address])):
+        monkeypatch.setenv("GPUBENCH_CACHE", str(tmp_path / name))
+        assert cli("features", "in.fa", f"{name}.csv", "--shuffles", 3, *where)[0] == 0
+    pd.testing.assert_frame_equal(pd.read_csv("here.csv"), pd.read_csv("there.csv"))
+
+
+def test_a_local_cluster_listens_on_loopback_only():
+    me = psutil.Process()
+    with open_executor(Resources(workers=1), with_gpu=False) as executor:
+        assert executor.workers() == 1
+        sockets = [own for process in (me, *me.children(recursive=True)) for own in process.net_connections()]
+    assert {own.laddr.ip for own in sockets if own.status == psutil.CONN_LISTEN} == {"127.0.0.1"}
+
+
+def test_a_scheduler_that_has_stopped_is_bad_input(run, monkeypatch):
+    with LocalCluster(n_workers=0, **cluster.LOOPBACK) as stopped:
+        address = stopped.scheduler_address
+    monkeypatch.setattr(cluster, "CONNECT_SECONDS", 0.2)
+    with pytest.raises(InputError, match="No Dask scheduler answers"):
+        run(*genotypes(), scheduler=address)
+
+
+PEAK = """
+import resource, sys, gpubench
+from tests.support import continuous
+if __name__ == "__main__":
+    noise = [rate / 100 for rate in range(5)]
+    gpubench.run(*continuous(2000), models="naive-bayes", noise=noise, repeats=int(sys.argv[1]), out=sys.argv[2],
+                 workers=1, device="cpu", report=False, quiet=True)
+    print(*(resource.getrusage(who).ru_maxrss for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)))
+"""
+
+
+def test_memory_stays_flat_over_ten_times_the_cells(run, tmp_path):
+    run(*genotypes(), models="naive-bayes", repeats=1)  # compiling takes memory too
+
+    def peaks(repeats):
+        command = [sys.executable, "-c", PEAK, str(repeats), tmp_path / str(repeats)]
+        return list(map(int, subprocess.check_output(command, cwd=Path(__file__).parents[2]).split()))
+
+    for small, large in zip(peaks(60), peaks(600), strict=True):
+        assert large < 1.25 * small
+
+
+@pytest.mark.skipif(not find_spec("dask_cuda"), reason="Dask-CUDA is not installed")
+def test_dask_cuda_takes_our_arguments():
+    import inspect
+
+    from dask_cuda import LocalCUDACluster
+
+    named = {*inspect.signature(LocalCUDACluster).parameters, *inspect.signature(LocalCluster).parameters}
+    assert named >= {*cluster.LOOPBACK, "n_workers", "threads_per_worker", "silence_logs", "memory_limit"}
