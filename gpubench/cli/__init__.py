@@ -1,5 +1,7 @@
 """The command line: options in, a Study out. Commands import their work late, so that `--help` is quick."""
 
+import atexit
+import gc
 import sys
 
 import typer
@@ -33,6 +35,9 @@ app.command()(doctor)
 
 
 def main() -> None:
+    # Searching the libraries' objects for cycles, as they load and at exit, is a quarter of a small run's time.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     try:
         app()
     except InputError as error:

@@ -99,7 +99,7 @@ class FitByFit(Engine):
                 inputs = self.device.xp.exp(-gamma * shared) if gamma else shared
                 for problem, candidates in members.items():
                     owners.append((problem, candidates))
-                    yield _fold(problem, candidates, inputs, precomputed)
+                    yield fold_of(problem, candidates, inputs, precomputed)
 
     def _wants_kernel(self, matrix: Matrix, candidates: int) -> bool:
         if self.algorithm not in KERNEL_MACHINES or (matrix.features < WORTH_A_KERNEL and candidates == 1):
@@ -128,7 +128,7 @@ class FitByFit(Engine):
         return groups
 
 
-def _fold(problem: Problem, candidates: list[int], inputs: Any, precomputed: bool) -> Fold:
+def fold_of(problem: Problem, candidates: Iterable[int], inputs: Any, precomputed: bool) -> Fold:
     return Fold(
         inputs=inputs,
         precomputed=precomputed,

@@ -29,10 +29,18 @@ def half_width(variance: Any, splits: Any, test_over_train: Any) -> Any:
 def summarise(rows: pd.DataFrame) -> pd.DataFrame:
     """A row for each cell: for each metric its mean, interval, and the number of defined values that they rest on."""
     cells = rows.assign(overlap=overlap(rows), failed=rows["status"] == "failed").groupby(FACTORS, sort=False)
-    columns, ratio = {"splits": cells.size(), "failed": cells["failed"].sum()}, cells["overlap"].mean()
-    for metric in METRICS:
-        mean, count = cells[metric].mean(), cells[metric].count()
-        margin, least = half_width(cells[metric].var(), count, ratio), -1 if metric == "mcc" else 0
-        low, high = (mean - margin).clip(least, 1), (mean + margin).clip(least, 1)
-        columns |= {f"{metric}_mean": mean, f"{metric}_low": low, f"{metric}_high": high, f"{metric}_count": count}
-    return pd.DataFrame(columns).reset_index()
+    index, ratio = cells.size().index, cells["overlap"].mean().to_numpy()[:, None]
+    mean, variance, count = (cells[list(METRICS)].agg(name).to_numpy() for name in ("mean", "var", "count"))
+    with np.errstate(divide="ignore", invalid="ignore"):
+        margin = half_width(variance, count, ratio)
+    least = np.where(np.array(METRICS) == "mcc", -1, 0)
+    parts = {
+        "mean": mean,
+        "low": (mean - margin).clip(least, 1),
+        "high": (mean + margin).clip(least, 1),
+        "count": count,
+    }
+    columns = {
+        f"{metric}_{name}": part[:, place] for place, metric in enumerate(METRICS) for name, part in parts.items()
+    }
+    return pd.DataFrame({"splits": cells.size(), "failed": cells["failed"].sum(), **columns}, index).reset_index()

@@ -21,11 +21,12 @@ class Peak:
 
 
 @contextmanager
-def watching_memory(on_gpu: bool) -> Iterator[Peak]:
-    peak, finished = Peak(), threading.Event()
+def watching_memory(on_gpu: bool, pid: int | None = None) -> Iterator[Peak]:
+    """Of this process, or of `pid`."""
+    peak, finished, root = Peak(), threading.Event(), psutil.Process(pid)
 
     def sample() -> None:
-        peak.host_bytes = max(peak.host_bytes, _resident())
+        peak.host_bytes = max(peak.host_bytes, _resident(root))
         if on_gpu:
             import cupy
 
@@ -46,9 +47,9 @@ def watching_memory(on_gpu: bool) -> Iterator[Peak]:
         sample()
 
 
-def _resident() -> int:
-    total, me = 0, psutil.Process()
-    for process in (me, *me.children(recursive=True)):
-        with suppress(psutil.NoSuchProcess):
+def _resident(root: psutil.Process) -> int:
+    total = 0
+    with suppress(psutil.NoSuchProcess):
+        for process in (root, *root.children(recursive=True)):
             total += process.memory_info().rss
     return total

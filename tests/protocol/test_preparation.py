@@ -37,9 +37,11 @@ def test_which_allele_a_file_counts_changes_nothing(seed, rows):
     assert np.array_equal(prepare(calls, rows, 0.8, 0.99)[0], prepare(mirrored, rows, 0.8, 0.99)[0])
 
 
-@given(st.integers(0, 1000), st.floats(0.3, 0.95), st.sampled_from(["i1", "f8"]))
+@given(st.integers(0, 1000), st.floats(0.3, 0.99), st.sampled_from(["i1", "f8"]))
 def test_the_tiled_filter_is_the_plain_greedy_one(seed, limit, dtype):
-    calls = genotypes(80, 50, seed)[0].astype(dtype)
+    calls, rng = genotypes(150, 20, seed)[0], np.random.default_rng(seed)
+    near_copies = [np.where(rng.random(calls.shape) < rate, 1, 2 - calls) for rate in (0.01, 0.05)]
+    calls = np.hstack([calls, *near_copies]).astype(dtype)
     calls = calls[:, np.ptp(calls, axis=0) > 0] + (1e6 if dtype == "f8" else 0)
     pairs, expected = np.abs(np.corrcoef(calls.T)), []
     for column in range(len(pairs)):

@@ -18,8 +18,9 @@ from gpubench.models import ALGORITHMS
 from gpubench.runner import cluster
 from gpubench.runner.executors import Resources, open_executor
 from gpubench.runner.folder import RunFolder
+from gpubench.timing.peak_memory import watching_memory
 from tests.runner.test_resume import assert_same
-from tests.support import genotypes
+from tests.support import continuous, frame, genotypes
 
 STUDY = {"noise": "0,0.2", "repeats": 6, "device": "cpu"}
 MODELS = {name: {"trees": 20} if name == "forest" else {} for name in ALGORITHMS}
@@ -83,26 +84,22 @@ def test_a_scheduler_that_has_stopped_is_bad_input(run, monkeypatch):
         run(*genotypes(), scheduler=address)
 
 
-PEAK = """
-import resource, sys, gpubench
-from tests.support import continuous
-if __name__ == "__main__":
-    noise = [rate / 100 for rate in range(5)]
-    gpubench.run(*continuous(2000), models="naive-bayes", noise=noise, repeats=int(sys.argv[1]), out=sys.argv[2],
-                 workers=1, device="cpu", report=False, quiet=True)
-    print(*(resource.getrusage(who).ru_maxrss for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)))
-"""
-
-
 def test_memory_stays_flat_over_ten_times_the_cells(run, tmp_path):
-    run(*genotypes(), models="naive-bayes", repeats=1)  # compiling takes memory too
+    """The larger run's test scores and splits would take over 500 MB if they were held."""
+    frame(*continuous(2000)).to_csv(data := tmp_path / "data.csv", index=False)
+    run(data, label="status", models="naive-bayes", repeats=1)  # compiling takes memory too
 
-    def peaks(repeats):
-        command = [sys.executable, "-c", PEAK, str(repeats), tmp_path / str(repeats)]
-        return list(map(int, subprocess.check_output(command, cwd=Path(__file__).parents[2]).split()))
+    def peak(repeats):
+        options = f"--label status --models naive-bayes --noise 0,0.1,0.2,0.3,0.4 --repeats {repeats} --workers 1"
+        command = [sys.executable, "-m", "gpubench", "run", data, *options.split(), "--device=cpu", "--no-report"]
+        with (
+            subprocess.Popen([*command, "--out", tmp_path / str(repeats)]) as process,
+            watching_memory(False, process.pid) as seen,
+        ):
+            assert process.wait() == 0
+        return seen.host_bytes
 
-    for small, large in zip(peaks(60), peaks(600), strict=True):
-        assert large < 1.25 * small
+    assert peak(600) < 1.25 * peak(60)
 
 
 @pytest.mark.skipif(not find_spec("dask_cuda"), reason="Dask-CUDA is not installed")

@@ -1,0 +1,66 @@
+"""`audit` beside cleanlab, with 5% of labels flipped. Needs cleanlab: pip install cleanlab.
+
+cleanlab gets its best chance: out-of-fold probabilities from its own default model, and from each of the models
+that the audit itself tuned, with both of its main rules. The line shown is the one with the highest F1.
+"""
+
+import numpy as np
+import pandas as pd
+from harness import HERD, HERE, print_table
+from scipy.special import expit
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import average_precision_score, precision_recall_fscore_support
+
+import gpubench
+from gpubench.io import Source, read_labelled
+from gpubench.protocol.imputation import fill_from_ld
+
+SOURCES = {
+    "simulated herd": Source(data=HERD, labels=HERD.with_suffix(".csv"), label="carrier"),
+    "1000 Genomes": Source(data=HERE / "../../shared/data/genotypes/1kg_chr15_66Mb.bed", carriers_of="rs74597156"),
+}
+SEEDS = (0, 1, 2)
+
+
+def beside_cleanlab(scratch, options):
+    def rows():
+        for name, source in SOURCES.items():
+            data = read_labelled(source)
+            trials = [_trial(data, seed, scratch / f"{name}-{seed}", options.device) for seed in SEEDS]
+            means = pd.concat(trials).groupby(level=0, sort=False).mean()
+            for method in dict.fromkeys(["gpubench audit", means.iloc[1:]["f1"].idxmax(), means.index[1]]):
+                yield name, method, *(f"{value:.3f}" for value in means.loc[method])
+
+    headings = ["data", "method", "precision", "recall", "F1", "average precision"]
+    print_table(f"Finding flipped labels, mean of {len(SEEDS)} draws", headings, rows())
+
+
+def _trial(data, seed, out, device):
+    from cleanlab.count import estimate_cv_predicted_probabilities
+    from cleanlab.filter import find_label_issues
+
+    wrong = np.random.default_rng(seed).random(len(data.samples)) < 0.05
+    labels = data.labels ^ wrong
+    found = (
+        gpubench.audit(data, labels, out=out, device=device, quiet=True).samples.set_index("sample").loc[data.samples]
+    )
+    verdicts = {"gpubench audit": (found["suspect"], found["probability_wrong"])}
+    calls = fill_from_ld(data.values, len(data.values)).astype("f4")
+    chances = {
+        "its default model": estimate_cv_predicted_probabilities(calls, labels * 1, LogisticRegression(), seed=0)[:, 1],
+        "our lasso": expit(found["score_lasso"].to_numpy()),
+        "our SVM": expit(found["score_svm-radial"].to_numpy()),
+        "our forest": found["score_forest"].to_numpy(),
+    }
+    for model, chance in chances.items():
+        for rule in ("prune_by_noise_rate", "confident_learning"):
+            flagged = find_label_issues(labels * 1, np.column_stack([1 - chance, chance]), filter_by=rule, n_jobs=1)
+            verdicts[f"cleanlab, {model}, `{rule}`"] = flagged, np.abs(labels - chance)
+    scores = {
+        method: (
+            *precision_recall_fscore_support(wrong, flagged, average="binary")[:3],
+            average_precision_score(wrong, rank),
+        )
+        for method, (flagged, rank) in verdicts.items()
+    }
+    return pd.DataFrame(scores, index=["precision", "recall", "f1", "average precision"]).T

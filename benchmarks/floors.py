@@ -1,0 +1,160 @@
+"""How far each solver is above its floor: the time that its own arithmetic or bytes need at the device's best rates.
+
+The work is counted by running the solvers with counters in their inner loops. A floor is for the work that the
+method does; another method might do less. CPU figures are for one core.
+"""
+
+import time
+from dataclasses import replace
+
+import numba
+import numpy as np
+from harness import HERD, print_table
+from llvmlite import ir
+from numba.cpython.unsafe.numbers import trailing_zeros
+from numba.extending import intrinsic
+
+from gpubench import Study
+from gpubench.engines import open_device
+from gpubench.engines.batched import Batched
+from gpubench.protocol.features import prepare_splits
+from gpubench.protocol.splits import partition, turns
+from gpubench.protocol.tuning import Trial
+from gpubench.runner.hardware import count_gpus
+from gpubench.runner.inputs import read_inputs
+from gpubench.solvers import admm, bayes, gram, lasso, mlp, smo, splits
+from gpubench.solvers.cpu import Cpu
+from gpubench.terminal import Terminal
+from gpubench.threads import using_threads
+
+WORK = np.zeros(2, "i8")  # operations, and bytes read from the shared matrix
+
+
+@intrinsic
+def _add(context, place, amount):
+    def generate(context, builder, signature, arguments):
+        address = builder.add(ir.IntType(64)(WORK.ctypes.data), builder.mul(arguments[0], ir.IntType(64)(8)))
+        pointer = builder.inttoptr(address, ir.IntType(64).as_pointer())
+        builder.store(builder.add(builder.load(pointer), arguments[1]), pointer)
+
+    return numba.void(numba.int64, numba.int64), generate
+
+
+def _count(operations, size):
+    _add(0, operations)
+    _add(1, size)
+
+
+_slope, _update, _compute = lasso.slope_of, smo.update_gradient, gram.compute
+_calls, _mark, _activate, _moments = splits.count_calls, splits.mark, mlp.activate, bayes.moments
+
+
+def slope_of(fit, f):
+    _count(7 * len(fit.sign), len(fit.sign))  # a product and its update
+    return _slope(fit, f)
+
+
+def update_gradient(dual, risen, fallen, move):
+    _count(15 * len(dual.sign), 8 * len(dual.sign))  # with the choice of the next pair
+    return _update(dual, risen, fallen, move)
+
+
+def compute(columns, row, gamma, out):
+    _count((3 * len(columns) + 20) * len(out), 4 * len(columns) * len(out))
+    _compute(columns, row, gamma, out)
+
+
+def count_calls(values, first, rows, counts):
+    _count(16 * len(rows), 64 * len(rows))  # four bytes to an operation
+    _calls(values, first, rows, counts)
+
+
+def mark(ranks, rows, unit, counts, marks):
+    _count(12 * len(rows), 20 * len(rows))  # with the scan
+    _mark(ranks, rows, unit, counts, marks)
+
+
+def activate(inputs, weights, out):
+    _count((4 * len(inputs) + 25) * len(out), 0)  # with the gradient; one pass over the matrix could serve all
+    _activate(inputs, weights, out)
+
+
+def moments(column, sign, wanted):
+    _count(5 * len(sign), 4 * len(sign))
+    return _moments(column, sign, wanted)
+
+
+COUNTED = {f.__name__: f for f in (slope_of, update_gradient, compute, count_calls, mark, activate, moments)}
+
+
+class Counting(Cpu):
+    def __init__(self, patience):
+        self.smo_patience, self.solvers = patience, {}
+
+    def launch(self, kernel, tasks, batch, scratch):
+        if kernel not in self.solvers:
+            counted = replace(kernel, parts={**kernel.parts, **COUNTED})
+            self.solvers[kernel] = counted.link(numba.njit(error_model="numpy"), {"lowest_bit": trailing_zeros})
+        work = scratch(1)
+        for task in range(tasks):
+            self.solvers[kernel](task, 0, batch, work)
+
+
+def floors(scratch, options):
+    device = open_device("cuda" if options.device != "cpu" and count_gpus()[0] else "cpu")
+    with using_threads(1):
+        single, double, size = rates = _rates(device)
+        title = f"Floors on {device.name}: {single / 1e9:.0f} and {double / 1e9:.0f} GFLOP/s in float32 and float64"
+        rows = (_row(device, rates, *case) for case in _cases())
+        headings = ["solver", "float32 Gop", "float64 Gop", "GB", "floor, ms", "measured, ms", "times the floor"]
+        print_table(f"{title}; {size / 1e9:.0f} GB/s from the last cache", headings, rows)
+
+
+def _cases():
+    """Ten inner folds of the herd at 10% noise; then ten fits of the factorial study's size."""
+    noise = Study(preset="noise", data=HERD, labels=HERD.with_suffix(".csv"), label="carrier")
+    values = np.random.default_rng(0).normal(size=(2000, 50))
+    factorial = Study(preset="factorial", negatives="given", feature_sets="all")
+    for study, data, kind in (
+        (noise, (None, None), "calls"),
+        (factorial, (values, values[:, :5].sum(1) > 0), "numbers"),
+    ):
+        (pool,) = read_inputs(study, *data, Terminal(quiet=True), None).pools.values()
+        (split,) = prepare_splits(partition(study, pool, next(turns(study))), ["all"])
+        for name, model in study.models.items():
+            yield f"{name}, {kind}", model, Trial(split, 0.1, name, model, False).inner_problems()
+
+
+def _row(device, rates, name, model, problems):
+    matrix, step, doubles = problems[0].matrix, admm._step, [0]
+    if name.endswith("calls") and model.algorithm in ("svm-linear", "svm-radial", "knn"):
+        doubles[0] = 2 * matrix.values.size * matrix.train_rows
+
+    def counted_step(xp, projector, state):
+        doubles[0] += 2 * projector.size * len(state.point)
+        return step(xp, projector, state)
+
+    WORK[:], admm._step = 0, counted_step
+    Batched(model.algorithm, model.scale, Counting(device.smo_patience)).solve(problems)
+    admm._step, (operations, size) = step, WORK
+    floor = max(operations / rates[0], size / rates[2]) + doubles[0] / rates[1]
+    seconds = _best(device, lambda: Batched(model.algorithm, model.scale, device).solve(problems), 2)
+    return name, operations / 1e9, doubles[0] / 1e9, size / 1e9, 1e3 * floor, 1e3 * seconds, seconds / floor
+
+
+def _rates(device):
+    side = 8192 if device.name == "cuda" else 1500
+    squares = [device.xp.ones((side, side), kind) for kind in ("f4", "f8")]
+    flops = [2 * side**3 / _best(device, lambda square=square: square @ square.T.copy(), 3) for square in squares]
+    table = device.xp.ones((1024, 2048), "f4")  # 8 MB: the order of one split's matrix or kernel
+    return *flops, 50 * table.nbytes / _best(device, lambda: [table @ table[0] for _ in range(50)], 3)
+
+
+def _best(device, call, times):
+    laps = []
+    for _ in range(times):
+        start = time.perf_counter()
+        call()
+        device.to_host(device.xp.zeros(1))  # waits for a GPU
+        laps.append(time.perf_counter() - start)
+    return min(laps)

@@ -1,0 +1,43 @@
+"""Make the tables of docs/performance.md: python benchmarks/run.py [TABLE ...]
+
+Peers are used if they are installed: scikit-learn-intelex, cuML, and R with glmnet.
+"""
+
+import argparse
+import tempfile
+import warnings
+from pathlib import Path
+
+import audit
+import commands
+import floors
+import scaling
+import studies
+
+TABLES = {
+    "noise": studies.noise,
+    "factorial": studies.factorial,
+    "small": commands.small,
+    "commands": commands.each,
+    "growth": commands.growth,
+    "floors": floors.floors,
+    "scaling": scaling.scheduler,
+    "audit": audit.beside_cleanlab,
+    "large": studies.large,
+}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("tables", nargs="*", help=f"of {', '.join(TABLES)}; all but large by default")
+    parser.add_argument("--device", default="auto", choices=["auto", "cpu", "cuda"])
+    parser.add_argument("--herd", type=Path, help="an .npz of calls X and labels y, in place of the packaged herd")
+    parser.add_argument("--keep", type=Path, help="a new folder in which to keep the runs")
+    options = parser.parse_args()
+    if unknown := set(options.tables) - set(TABLES):
+        parser.error(f"there is no table {unknown.pop()!r}")
+    warnings.simplefilter("ignore")
+    for name in options.tables or list(TABLES)[:-1]:
+        with tempfile.TemporaryDirectory() as temporary:
+            scratch = (options.keep or Path(temporary)).absolute() / name
+            scratch.mkdir(parents=True)
+            TABLES[name](scratch, options)

@@ -1,0 +1,109 @@
+"""Whole studies beside their best peers, model by model.
+
+gpubench runs the whole command. Each peer runs a sample of its problems on one core, scaled to all of them with
+perfect use of every core; where there is tuning, the peer's refits are not counted.
+"""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from harness import HERD, HERE, gpubench, print_table, simulate
+from peers import peers_for
+
+from gpubench import Results
+from gpubench.api import request_for
+from gpubench.protocol.tuning import Trial
+from gpubench.runner.jobs import prepare_job, split_key
+from gpubench.runner.run import planned
+from gpubench.terminal import Terminal
+from gpubench.threads import thread_count
+
+HOPELESS = 5  # a peer this many times slower than another on the first problems is not timed further
+
+
+def noise(scratch, options):
+    data = [HERD, "--labels", HERD.with_suffix(".csv"), "--label", "carrier"]
+    if options.herd:
+        herd = np.load(options.herd)
+        np.save(scratch / "herd.npy", herd["X"])
+        (scratch / "labels.csv").write_text(
+            "sample,y\n" + "".join(f"{r},{int(y)}\n" for r, y in enumerate(herd["y"], 1))
+        )
+        data = [scratch / "herd.npy", "--labels", scratch / "labels.csv", "--label", "y"]
+    study = scratch / "probe.toml"
+    study.write_text(f"data = '{Path(data[0]).absolute()}'\n" + (HERE / "probe.toml").read_text())
+    _beside_peers("Noise study, the probe's grids", [study, *data[1:]], scratch / "noise", options, samples=10)
+
+
+def factorial(scratch, options):
+    arguments = [HERE / "factorial-paper.toml"]
+    _beside_peers("Factorial study, features cached", arguments, scratch / "factorial", options, samples=72)
+
+
+def large(scratch, options):
+    """Meant for a GPU: hours on a small CPU."""
+    for name, shape in (("A whole chip", (3116, 54_000)), ("A large herd", (30_000, 1500))):
+        arguments = [*simulate(scratch, *shape), "--preset", "noise", "--repeats", 2, "--noise", "0,0.1,0.2"]
+        _beside_peers(f"{name}, {shape[0]:,} x {shape[1]:,}", arguments, scratch / name, options, samples=3)
+
+
+def _beside_peers(title, arguments, out, options, samples):
+    command = ["run", *arguments, "--device", options.device, "--no-report"]
+    gpubench(*command, "--out", f"{out}-warm", "--repeats", 1, "--noise", 0, "--inner-folds", 2)
+    whole = gpubench(*command, "--out", out)
+    ours = Results(out).rows.groupby("model")["seconds"].sum()
+    peers = dict(_peer_times(out, samples))
+    best = {name: min(times.items(), key=lambda peer: peer[1]) for name, times in peers.items()}
+    rows = [
+        [name, ours[name], *best[name][::-1], best[name][1] / ours[name], _others(peers[name], best[name][0])]
+        for name in peers
+    ]
+    total = sum(seconds for _, seconds in best.values())
+    rows.append(["**whole command**", whole.seconds, total, "", total / whole.seconds, ""])
+    headings = ["model", "gpubench, s", "best peer, s (scaled)", "which", "ratio", "other peers, s"]
+    print_table(f"{title}: {thread_count()} cores, peak {whole.peak_mb:,.0f} MB", headings, rows)
+
+
+def _others(times, best):
+    return "; ".join(f"{name} {_seconds(seconds)}" for name, seconds in times.items() if name != best)
+
+
+def _seconds(seconds):
+    return f"{seconds:,.0f}" if np.isfinite(seconds) else f"over {HOPELESS}x"
+
+
+def _peer_times(out, samples):
+    with planned(request_for(out / "study.toml"), Terminal(quiet=True), in_process=True) as ready:
+        plan = ready.plan
+    cells = list(plan.cells())
+    first = [cell for cell in cells if cell.repeat == 1]
+    prepared = prepare_job(plan, first)
+    for name, model in plan.study.models.items():
+        own = [cell for cell in first if cell.model == name]
+        chosen = [own[round(place)] for place in np.linspace(0, len(own) - 1, min(samples, len(own)))]
+        problems = [_problem(Trial(prepared[split_key(cell)], cell.noise, name, model, False)) for cell in chosen]
+        count = sum(cell.model == name for cell in cells) * (plan.study.inner_folds if model.candidate_count > 1 else 1)
+        means = _mean_seconds(model, problems)
+        yield name, {peer: mean * count / (1 if peer == "cuML" else thread_count()) for peer, mean in means.items()}
+
+
+def _problem(trial):
+    if len(trial.candidates) > 1:
+        return trial.inner_problems()[0]
+    rows = trial.split.matrix.train_rows
+    return trial.problem(np.ones(rows, bool), np.arange(rows, len(trial.split.matrix.values)), trial.candidates, -1)
+
+
+def _mean_seconds(model, problems):
+    peers = peers_for(model)
+    spent = dict.fromkeys(peers, 0.0)
+    for peer in peers.values():
+        peer(model, replace(problems[0], candidates=problems[0].candidates[:1]))  # imports and first calls
+    for number, problem in enumerate(problems):
+        for name, peer in peers.items():
+            if number > 1 and "cuML" not in peers and spent[name] > HOPELESS * min(spent.values()):
+                spent[name] = np.inf
+            else:
+                spent[name] += peer(model, problem)
+    return {name: seconds / len(problems) for name, seconds in spent.items()}

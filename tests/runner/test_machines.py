@@ -1,0 +1,110 @@
+"""Choosing engines, `doctor` and `time`."""
+
+from dataclasses import replace
+from types import SimpleNamespace
+
+import pandas as pd
+import pytest
+
+from gpubench import InputError, Study
+from gpubench.engines.batched.memory import Shape
+from gpubench.engines.sklearn import Sklearn
+from gpubench.models import ALGORITHMS
+from gpubench.runner.executors import InProcess
+from gpubench.runner.hardware import Hardware, count_gpus, place
+from gpubench.runner.inputs import read_inputs
+from gpubench.runner.plan import Plan
+from gpubench.terminal import Terminal
+from gpubench.threads import using_threads
+from gpubench.timing import sampling
+from tests.support import continuous, genotypes, problem
+
+LAPTOP = Hardware("x86_64", 8, 16 * 10**9, None, 0, "there is none", has_cuml=False)
+WORKSTATION = replace(LAPTOP, gpu="H100", gpu_bytes=80 * 10**9, has_cuml=True)
+HERD, BIOBANK = Shape(3116, 2181, 1512, True), Shape(400_000, 280_000, 1500, True)
+no_gpu = pytest.mark.skipif(count_gpus()[0] > 0, reason="this machine has a GPU")
+
+
+def placed(hardware, shape, **settings):
+    study = Study(**settings)
+    return {name: str(place(study, name, model, shape, hardware)) for name, model in study.models.items()}
+
+
+def test_auto_is_batched_where_it_fits_and_fit_by_fit_where_not():
+    assert set(placed(WORKSTATION, HERD).values()) == {"batched on cuda"}
+    assert set(placed(WORKSTATION, HERD, device="cpu").values()) == {"batched on cpu"}
+    two = {"models": "lasso,svm-radial"}
+    assert placed(WORKSTATION, BIOBANK, **two) == {"lasso": "batched on cuda", "svm-radial": "cuml on cuda"}
+    assert placed(LAPTOP, BIOBANK, **two) == {"lasso": "batched on cpu", "svm-radial": "sklearn on cpu"}
+    with pytest.raises(InputError, match=r"svm-radial needs .* GB on the batched engine"):
+        placed(LAPTOP, BIOBANK, engine="batched", **two)
+
+
+def test_under_cuml_the_models_that_it_lacks_run_batched():
+    found = placed(WORKSTATION, HERD, engine="cuml", models=list(ALGORITHMS))
+    assert {name for name, where in found.items() if where == "batched on cuda"} == {"mlp", "one-class"}
+    assert set(found.values()) == {"batched on cuda", "cuml on cuda"}
+
+
+def plan_on(hardware, **settings):
+    study = Study(**settings)
+    return Plan(study, read_inputs(study, *genotypes(), Terminal(quiet=True), None).pools, hardware)
+
+
+def test_jobs_fill_one_gpu_or_keep_eight_busy():
+    plan = plan_on(WORKSTATION, preset="noise")
+    assert [len(job) for job in plan.jobs(set(), workers=1)] == [500]
+    jobs = list(plan.jobs(set(), workers=8))
+    assert len(jobs) >= 32
+    assert sorted(cell for job in jobs for cell in job) == sorted(plan.cells())
+
+
+def test_preparing_ahead_for_a_gpu_gives_the_same_units():
+    plans = [plan_on(hardware, models="knn", repeats=30, device="cpu") for hardware in (LAPTOP, WORKSTATION)]
+    plain, ahead = (
+        [unit.drop_columns("seconds") for unit in InProcess(False).units(plan, plan.jobs(set(), 1))] for plan in plans
+    )
+    assert len(plain) > 2
+    assert plain == ahead
+
+
+@no_gpu
+@pytest.mark.parametrize("option", ["--device=cuda", "--engine=cuml"])
+def test_asking_for_a_gpu_that_is_not_there(cli, table, option):
+    status, _, err = cli("run", table, "--label", "status", option)
+    assert status == 2
+    assert "CUDA cannot be used" in err
+    assert "cuda13" in err or "nvidia-smi" in err
+
+
+@no_gpu
+def test_doctor(cli):
+    status, out, _ = cli("doctor")
+    assert status == 0
+    for line in ("ok batched on cpu", "ok sklearn on cpu", "no batched on cuda", "no cuml on cuda"):
+        assert line in out
+
+
+@pytest.mark.parametrize("budget", [[], ["--budget", "0.001"]], ids=["whole", "sampled"])
+def test_time_sets_engines_side_by_side(cli, table, budget):
+    options = "--label status --models svm-linear --noise 0,0.2 --repeats 2 --inner-folds 3 --threads 1 --out out"
+    status, out, _ = cli("time", table, *options.split(), *budget, "--device", "cpu", *["--no-report"] * len(budget))
+    timings = pd.read_csv("out/timings.csv").fillna({"noise": -1}).set_index(["engine", "noise"])
+    assert status == 0
+    assert timings["fits"].tolist() == [44, 44, 88] * 2
+    assert (timings["cold_seconds"] >= timings["warm_seconds"]).all()
+    ratios = timings["warm_seconds"]["sklearn"] / timings["warm_seconds"]["batched"]
+    assert timings["speedup"]["batched"].tolist() == pytest.approx(ratios.tolist())
+    assert timings["agreement"].min() > (0.8 if budget else 0.97)
+    assert (timings["estimate"] == bool(budget)).all()
+    assert ("estimate" in out) == bool(budget)
+
+
+def test_folds_left_out_are_charged_at_the_rate_of_those_timed(monkeypatch):
+    clock = iter([0.0, 3.0])
+    monkeypatch.setattr(sampling, "time", SimpleNamespace(perf_counter=lambda: next(clock)))
+    folds = [problem("knn", *continuous(), test_rows=0) for _ in range(10)]
+    with using_threads(1):
+        sampled = sampling.Sampled(Sklearn("knn", True), seconds=1)
+        assert len(sampled.solve(folds)) == 10
+    assert sampled.seconds_spared == 27

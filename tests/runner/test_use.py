@@ -1,0 +1,150 @@
+"""`predict` and `audit`."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from bed_reader import to_bed
+from scipy.optimize import check_grad
+from scipy.special import expit
+from sklearn.linear_model import RidgeClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
+
+import gpubench
+from gpubench import InputError
+from gpubench.use import mislabelling
+from tests.support import continuous, flipped, frame, genotypes
+
+CALLS, LABELS = genotypes(300)
+MODELS = ["lasso", "svm-radial", "knn", "forest"]
+
+
+def write_bed(path, calls, markers=range(60), swapped=(), alleles=("A", "G")):
+    markers = list(markers)
+    swap = np.isin(markers, swapped)
+    values = np.where(swap, 2 - calls[:, markers], calls[:, markers]).astype("f4")
+    first, second = np.where(swap, *alleles[::-1]), np.where(swap, *alleles)
+    names = {"iid": [f"s{i}" for i in range(len(calls))], "sid": [f"m{j}" for j in markers]}
+    to_bed(path, values, names | {"allele_1": first, "allele_2": second})
+    return path
+
+
+@pytest.fixture(scope="module")
+def trained(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("trained")
+    data = write_bed(folder / "old.bed", CALLS[:240])
+    settings = {"models": MODELS, "set": "forest.trees=50", "repeats": 3, "inner_folds": 3, "noise": "0,0.3"}
+    results = gpubench.run(data, LABELS[:240], **settings, out=folder / "run", report=False, quiet=True)
+    data.unlink()  # the folder must serve alone
+    return results
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_column_order_and_counted_alleles_change_no_score(trained, tmp_path, model):
+    order = np.random.default_rng(0).permutation(60)
+    plain = gpubench.predict(trained, write_bed(tmp_path / "a.bed", CALLS[240:]), model=model)
+    mixed = gpubench.predict(trained, write_bed(tmp_path / "b.bed", CALLS[240:], order, order[:25]), model=model)
+    pd.testing.assert_frame_equal(mixed, plain, check_exact=True)
+    alone = gpubench.predict(trained, write_bed(tmp_path / "c.bed", CALLS[240:241]), model=model)
+    assert alone["score"].item() == pytest.approx(plain["score"][0], abs=1e-6)
+
+
+def test_the_command_uses_the_best_model_at_noise_0(cli, trained, tmp_path):
+    best = trained.rows.query("noise == 0").groupby("model")["balanced_accuracy"].mean().idxmax()
+    status, _, err = cli("predict", trained.folder, write_bed(tmp_path / "new.bed", CALLS[240:]), "scores.csv")
+    scores = pd.read_csv("scores.csv")
+    assert (status, scores.columns.tolist()) == (0, ["sample", "score", "predicted"])
+    assert f"Refitted {best} " in err
+    assert np.mean(scores["predicted"] == LABELS[240:]) > 0.8
+
+
+def test_scores_are_those_of_a_refit_on_all_the_data(run):
+    values, labels = continuous(300)
+    models = {"svm-radial": {"C": 2, "gamma": 0.1}, "ridge": RidgeClassifier()}
+    results = run(values[:240], labels[:240], models=models, repeats=1, threads=1)
+    for peer, choice in (
+        (SVC(C=2, gamma=0.1), {"model": "svm-radial"}),
+        (RidgeClassifier(), {"model": "ridge", "estimator": RidgeClassifier()}),
+    ):
+        expected = make_pipeline(StandardScaler(), peer).fit(values[:240], labels[:240]).decision_function(values[240:])
+        np.testing.assert_allclose(
+            gpubench.predict(results, values[240:], threads=1, **choice)["score"], expected, atol=0.01
+        )
+
+
+def test_a_few_missing_markers_are_filled_and_many_are_an_error(trained, tmp_path):
+    assert gpubench.predict(trained, write_bed(tmp_path / "a.bed", CALLS[240:], range(3, 60)))["score"].notna().all()
+    with pytest.raises(InputError, match="lacks 20 of the model's 60 features"):
+        gpubench.predict(trained, write_bed(tmp_path / "b.bed", CALLS[240:], range(40)))
+
+
+def test_a_poorly_called_sample_gets_no_score(trained):
+    table = frame(CALLS[240:].astype(float))
+    table.iloc[2, 1:30] = np.nan
+    assert np.flatnonzero(gpubench.predict(trained, table)["score"].isna()).tolist() == [2]
+
+
+def test_what_cannot_be_aligned_is_refused(trained, tmp_path):
+    with pytest.raises(InputError, match="T/C where A/G is expected"):
+        gpubench.predict(trained, write_bed(tmp_path / "a.bed", CALLS[240:], alleles=("T", "C")))
+    with pytest.raises(InputError, match="seems to count the other allele"):
+        gpubench.predict(trained, frame(2 - CALLS[240:]))
+    with pytest.raises(InputError, match="Give calls of 0, 1 or 2"):
+        gpubench.predict(trained, frame(CALLS[240:] * 0.9))
+
+
+def test_a_study_of_several_feature_sets_asks_which(run):
+    table = frame(*continuous())
+    results = run(table, label="status", feature_sets={"two": ["m0", "m1"], "all": "all"}, models="tree", repeats=1)
+    with pytest.raises(InputError, match="--feature-set: two, all"):
+        gpubench.predict(results, table)
+    assert (gpubench.predict(results, table[["m1", "m0"]], feature_set="two")["predicted"] == table["status"]).all()
+
+
+def test_predict_never_overwrites_its_input_and_keeps_names_as_text(cli, trained, tmp_path):
+    frame(CALLS[240:]).replace({"s0": "=1+1"}).to_csv(tmp_path / "new.csv", index=False)
+    assert cli("predict", trained.folder, "new.csv", "new.csv")[0] == 2
+    assert cli("predict", trained.folder, "new.csv", "out.csv", "--model", "knn")[0] == 0
+    assert pd.read_csv("out.csv")["sample"][0] == "'=1+1"
+
+
+def test_the_noise_models_gradient():
+    rng = np.random.default_rng(0)
+    data = rng.normal(size=(50, 3)), rng.random(50) < 0.3
+    loss, gradient = (lambda x, part=part: mislabelling._loss(x, *data)[part] for part in (0, 1))
+    assert check_grad(loss, gradient, np.array([1.0, 0.5, -1, 0.1, 0.2])) < 1e-4
+
+
+@pytest.mark.parametrize("rates", [(0, 0), (0.03, 0.2)])
+def test_each_classs_flip_rate_is_recovered_and_chances_are_calibrated(rates):
+    rng = np.random.default_rng(0)
+    scores = rng.normal(size=(20_000, 1))
+    truth = rng.random(20_000) < expit(5 * scores[:, 0] - 2)
+    wrong = rng.random(20_000) < np.take(rates, truth.astype(int))
+    found = mislabelling.estimate_mislabelling(truth ^ wrong, scores)
+    np.testing.assert_allclose(found.flip_rates, rates, atol=0.02)
+    assert found.wrong.mean() == pytest.approx(wrong.mean(), abs=0.01)
+
+
+def test_audit_finds_flipped_labels(cli, tmp_path):
+    values, _ = continuous(400, 4)
+    truth = values[:, 0] > 0.5
+    labels = flipped(truth, 0.08)
+    frame(values + np.outer(truth, [2, 0, 0, 0]), labels).to_csv(tmp_path / "data.csv", index=False)
+    status, out, _ = cli("audit", "data.csv", "--label", "status", "--out", "out")
+    ranked = pd.read_csv("out/audit.csv")
+    assert status == 0
+    assert ranked["probability_wrong"].is_monotonic_decreasing
+    suspects, wrong = set(ranked.query("suspect")["sample"]), {f"s{row}" for row in np.flatnonzero(labels != truth)}
+    assert suspects <= wrong
+    assert len(suspects) > 0.9 * len(wrong)
+    assert ranked["sample"][0] in out
+    expected = [np.mean(labels[truth == own] != own) for own in (False, True)]
+    np.testing.assert_allclose(pd.read_csv("out/audit-noise.csv")["flip_rate"], expected, atol=0.02)
+
+
+def test_audit_accuses_few_where_features_say_nothing(tmp_path):
+    labels = np.random.default_rng(5).random(300) < 0.3
+    found = gpubench.audit(continuous(300)[0], labels, out=tmp_path, quiet=True)
+    assert found.samples["suspect"].mean() < 0.02
