@@ -12,7 +12,7 @@ from numpy import float64, int64, uint64
 from gpubench.solvers.device import Device, Problems
 from gpubench.solvers.kernel import Kernel
 from gpubench.solvers.splits import Node, search, search_calls, search_scratch
-from gpubench.solvers.team import WARP, Array, Scalar, below, count_before, lane, lanes, mix, sync
+from gpubench.solvers.team import WARP, Array, Scalar, below, count_before, lane, lanes, mix, sync, within
 from gpubench.solvers.tree_table import GROVES, Table
 
 DEPTH = 40  # the smaller child is grown first, so few nodes ever wait
@@ -101,12 +101,12 @@ def draw_rows(training: Array, negatives: Scalar, ratio: Scalar, key: Scalar, ro
     for first in range(0, len(training), lanes()):
         draw = first + lane()
         luck = mix(key, draw)
-        negative = (draw < len(training)) & (
-            int64(luck & uint64(2**24 - 1)) < negative_odds if ratio else draw < negatives
-        )
-        place = (below(luck, negatives) if negative else negatives + below(luck, positives)) if ratio else draw
+        negative, place = draw < negatives, draw
+        if ratio:
+            negative = within(draw, len(training)) & (int64(luck & uint64(2**24 - 1)) < negative_odds)
+            place = below(luck, negatives) if negative else negatives + below(luck, positives)
         before, everyone = count_before(negative)
-        if draw < len(training):
+        if within(draw, len(training)):
             earlier = drawn + before
             root[NEGATIVES if negative else POSITIVES, earlier if negative else draw - earlier] = training[place]
         drawn += everyone
@@ -159,10 +159,11 @@ def divide(source: Array, target: Array, line: Array, threshold: Scalar, rows: A
     lefts = 0
     for first in range(0, len(source), lanes()):
         place = first + lane()
-        entry = source[uint64(min(place, len(source) - 1))]
-        left = (place < len(source)) & (line[entry if rows is None else rows[entry]] <= threshold)
+        busy = within(place, len(source))
+        entry = source[uint64(place if busy else 0)]
+        left = busy & (line[entry if rows is None else rows[entry]] <= threshold)
         before, everyone = count_before(left)
-        if place < len(source):
+        if busy:
             target[uint64(lefts + before + ((len(source) - 1 - place) & (left - 1)))] = entry
         lefts += everyone
     return lefts

@@ -48,6 +48,11 @@ def count_before(flag: Scalar) -> tuple[Scalar, Scalar]:
     return int64(0), int64(flag)
 
 
+def within(place: Scalar, length: Scalar) -> Scalar:
+    """Whether a lane has work in the last round of a loop that all lanes must finish. A lone lane always has."""
+    return (lanes() == 1) | (place < length)
+
+
 def lowest_bit(word: Scalar) -> Scalar:
     """The position of the lowest set bit of a uint64."""
     return (int(word) & -int(word)).bit_length() - 1
