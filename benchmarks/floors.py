@@ -119,7 +119,7 @@ def _cases():
         (noise, (None, None), "calls"),
         (factorial, (values, values[:, :5].sum(1) > 0), "numbers"),
     ):
-        (pool,) = read_inputs(study, *data, Terminal(quiet=True), None).pools.values()
+        (pool,) = read_inputs(study, *data, Terminal(quiet=True)).pools.values()
         (split,) = prepare_splits(partition(study, pool, next(turns(study))), ["all"])
         for name, model in study.models.items():
             yield f"{name}, {kind}", model, Trial(split, 0.1, name, model, False).inner_problems()

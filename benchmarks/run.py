@@ -1,4 +1,4 @@
-"""Make the tables of docs/performance.md: python benchmarks/run.py [TABLE ...]
+"""Make the tables in the docs: python benchmarks/run.py [TABLE ...]
 
 Peers are used if they are installed: scikit-learn-intelex, cuML, and R with glmnet.
 """
@@ -10,6 +10,7 @@ from pathlib import Path
 
 import audit
 import commands
+import findings
 import floors
 import scaling
 import studies
@@ -22,6 +23,7 @@ TABLES = {
     "growth": commands.growth,
     "floors": floors.floors,
     "scaling": scaling.scheduler,
+    "findings": findings.factorial,
     "audit": audit.beside_cleanlab,
     "large": studies.large,
 }

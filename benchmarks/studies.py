@@ -76,6 +76,7 @@ def _seconds(seconds):
 def _peer_times(out, samples):
     with planned(request_for(out / "study.toml"), Terminal(quiet=True), in_process=True) as ready:
         plan = ready.plan
+        ready.inputs.fill(Terminal(quiet=True), None)
     cells = list(plan.cells())
     first = [cell for cell in cells if cell.repeat == 1]
     prepared = prepare_job(plan, first)

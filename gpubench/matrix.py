@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+ROWS_AT_ONCE = 256  # so that calls are never all widened to float64 for a sum
+
 
 @dataclass(frozen=True, eq=False)
 class Matrix:
@@ -30,7 +32,11 @@ class Matrix:
 
     @cached_property
     def sd(self) -> NDArray[np.float64]:
-        return self.training.std(axis=0)
+        squares = np.zeros(self.features)
+        for start in range(0, self.train_rows, ROWS_AT_ONCE):
+            deviations = self.training[start : start + ROWS_AT_ONCE] - self.mean
+            squares += np.einsum("ij,ij->j", deviations, deviations)
+        return np.sqrt(squares / self.train_rows)
 
     def centred(self, scale: bool, xp: Any = np) -> Any:
         """In float64, where `xp` keeps its arrays: narrowing first would lose a feature with a large offset."""

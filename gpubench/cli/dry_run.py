@@ -3,7 +3,7 @@
 from collections import Counter
 
 from rich import box
-from rich.table import Table
+from rich.table import Column, Table
 
 from gpubench.engines.batched import memory
 from gpubench.runner.plan import Plan
@@ -12,7 +12,7 @@ from gpubench.terminal import Terminal, plain_console, printable
 
 
 def print_plan(request: Request) -> None:
-    with planned(request, Terminal(), with_values=False) as ready:
+    with planned(request, Terminal()) as ready:
         plan, folder = ready.plan, folder_for(request, ready.plan)
     done, cells, missing, fits = folder.done(), Counter[str](), Counter[str](), Counter[str]()
     for cell in plan.cells():
@@ -20,7 +20,7 @@ def print_plan(request: Request) -> None:
         if plan.stamp(cell) not in done:
             missing[cell.model] += 1
             fits[cell.model] += plan.fits(cell)
-    table = Table("model", "engine", box=box.SIMPLE_HEAD, pad_edge=False)
+    table = Table(Column("model", overflow="fold"), "engine", box=box.SIMPLE_HEAD, pad_edge=False)
     for heading in ("cells", "to do", "fits to do", "least memory"):
         table.add_column(heading, justify="right")
     for name, placement in plan.placements.items():

@@ -53,11 +53,13 @@ def time(
 
 def _print(timings: "pd.DataFrame", last_line: str) -> None:
     from rich import box
-    from rich.table import Table
+    from rich.table import Column, Table
 
     from gpubench.terminal import plain_console, printable
 
-    table = Table("model", "noise", "engine", box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    table = Table(
+        Column("model", overflow="fold"), "noise", "engine", box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True
+    )
     for heading in ("warm s", "cold s", "speed-up", "peak MB", "agree"):
         table.add_column(heading, justify="right")
     for model, own in timings.groupby("model", sort=False):

@@ -50,7 +50,7 @@ def lasso(library: Library, fold: Fold) -> Fits:
 
 
 def svm(kernel: str, library: Library, fold: Fold) -> Fits:
-    steps = SVM_STEPS_PER_ROW * max(len(fold.rows), 1000)
+    steps = min(SVM_STEPS_PER_ROW * max(len(fold.rows), 1000), 2**31 - 1)
     for candidate in fold.candidates:
         model = library.svc(C=candidate["C"], max_iter=steps, **_kernel(kernel, fold, candidate))
         model.fit(fold.x, fold.labels, **fold.weights)

@@ -16,6 +16,7 @@ from gpubench.protocol.preparation import well_called_samples
 from gpubench.rna import MapChunks, is_fasta
 from gpubench.runner.sets import SetReader
 from gpubench.study import Study
+from gpubench.study.schema import FILE_KEYS
 from gpubench.terminal import Terminal
 
 Pools = dict[tuple[str, str], Pool]
@@ -26,17 +27,19 @@ class Inputs:
     pools: Pools = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     dropped_samples: dict[str, list[str]] = field(default_factory=dict)  # for their call rate, by dataset
-    hairpins: dict[str, Any] | None = None  # how the features were computed, where they were
+    hairpin_sets: SetReader | None = None
+
+    def fill(self, terminal: Terminal, map_chunks: MapChunks | None) -> dict[str, Any] | None:
+        """Compute any hairpins' features, and return how."""
+        return self.hairpin_sets.fold(terminal, map_chunks) if self.hairpin_sets else None
 
 
-def read_inputs(
-    study: Study, data: Any, labels: Any, terminal: Terminal, map_chunks: MapChunks | None, *, with_values: bool = True
-) -> Inputs:
-    """Without `with_values`, hairpins are not folded: the pools are then good for planning alone."""
+def read_inputs(study: Study, data: Any, labels: Any, terminal: Terminal) -> Inputs:
+    """Hairpins are not folded yet, since that is slow: their pools are good for planning until `fill` is called."""
     inputs = Inputs()
 
     def say(line: str) -> None:
-        inputs.notes.append(line)
+        inputs.notes.append(_without_folders(line, study))
         terminal.say(line)
 
     if data is not None and (study.data or study.datasets or study.positives):
@@ -48,9 +51,16 @@ def read_inputs(
             pool = with_shuffled_negatives(pool, shuffle, pooled=study.negative_shuffle == "pooled")
         check_pool(study, pool)
         inputs.pools[pool.dataset, pool.negatives] = pool
-    if sets and sets.are_hairpins and with_values:
-        inputs.hairpins = sets.fold(terminal, map_chunks)
+    inputs.hairpin_sets = sets if sets and sets.are_hairpins else None
     return inputs
+
+
+def _without_folders(line: str, study: Study) -> str:
+    """Notes go into the report, which is shared with people who need not know where the files were."""
+    sources = (study, *study.datasets.values())
+    for path in (getattr(source, key) for source in sources for key in FILE_KEYS):
+        line = line.replace(str(path), path.name) if path else line
+    return line
 
 
 def _labelled_pools(study: Study, data: Any, labels: Any, inputs: Inputs, say: Callable[[str], None]) -> Iterator[Pool]:

@@ -138,7 +138,12 @@ class Plan:
         return max(1, min(-(-wanted // max(problems, 1)), int(HOST_SHARE * self.hardware.host_bytes / each)))
 
     def _inner_folds(self, cell: CellKey) -> int:
-        return self.study.inner_folds if self._candidates[cell.model] > 1 or cell.remedy in NEED_INNER_FOLDS else 0
+        """Remedies without class weights share one tuning, which is counted with the first of them."""
+        tuned = [
+            remedy for remedy in self.study.remedies if self._candidates[cell.model] > 1 or remedy in NEED_INNER_FOLDS
+        ]
+        first = next((remedy for remedy in tuned if remedy != "class-weights"), None)
+        return self.study.inner_folds if cell.remedy in tuned and cell.remedy in (first, "class-weights") else 0
 
     @cached_property
     def _candidates(self) -> dict[str, int]:

@@ -34,14 +34,14 @@ def versions(packages: Iterable[str] = (*CORE_PACKAGES, "viennarna", *GPU_PACKAG
     return found
 
 
-def run_record(plan: Plan, inputs: Inputs, workers: int) -> dict[str, Any]:
+def run_record(plan: Plan, inputs: Inputs, hairpins: dict[str, Any] | None, workers: int) -> dict[str, Any]:
     hardware = asdict(plan.hardware)
     return {
         "complete": False,
         "study": plan.study.to_plain(),
         "last_turns": list({turn.scheme: turn for turn in turns(plan.study)}.values()),
         "inputs": [_input(pool) for pool in plan.pools.values()],
-        "hairpin_features": inputs.hairpins,
+        "hairpin_features": hairpins,
         "notes": inputs.notes,
         "engines": {name: placement._asdict() for name, placement in plan.placements.items()},
         "skipped": [{"model": model, "remedy": remedy} for model, remedy in plan.skipped],

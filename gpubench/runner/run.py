@@ -40,17 +40,13 @@ class Ready:
 
 
 @contextmanager
-def planned(
-    request: Request, terminal: Terminal, *, with_values: bool = True, in_process: bool = False
-) -> Iterator[Ready]:
+def planned(request: Request, terminal: Terminal, *, in_process: bool = False) -> Iterator[Ready]:
     """All checks of the input are made here, before any fit."""
     study = request.study
     if request.out:
         check_extends(RunFolder(request.out), study)
     with open_executor(request.resources, wants_gpu(study), in_process=in_process) as executor:
-        inputs = read_inputs(
-            study, request.data, request.labels, terminal, executor.map_chunks, with_values=with_values
-        )
+        inputs = read_inputs(study, request.data, request.labels, terminal)
         plan = Plan(study, inputs.pools, executor.hardware())
         if not next(plan.cells_by_partition()):
             raise InputError(
@@ -75,9 +71,10 @@ def run_study(request: Request, terminal: Terminal) -> Path:
 def carry_out(request: Request, ready: Ready, terminal: Terminal) -> Path:
     """Do what the folder lacks, and write its tables."""
     plan, folder = ready.plan, folder_for(request, ready.plan)
+    hairpins = ready.inputs.fill(terminal, ready.executor.map_chunks)
     with folder.locked(), ThreadPoolExecutor(1) as background:
         check_extends(folder, plan.study, plan.pools)  # another run may have come and gone since
-        done, record = folder.start_again(), run_record(plan, ready.inputs, ready.executor.workers())
+        done, record = folder.start_again(), run_record(plan, ready.inputs, hairpins, ready.executor.workers())
         folder.write_record(record)
         write_text(folder.path / "study.toml", study_file(plan))
         saving = background.submit(save_pools, folder.path, plan.pools)

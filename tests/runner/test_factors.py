@@ -19,7 +19,7 @@ QUICK = {"models": "naive-bayes,tree", "repeats": 2}
 
 def first_split(values, labels, **settings):
     study = Study(**settings)
-    (pool,) = read_inputs(study, values, labels, Terminal(quiet=True), None).pools.values()
+    (pool,) = read_inputs(study, values, labels, Terminal(quiet=True)).pools.values()
     return partition(study, pool, next(turns(study)))
 
 
@@ -180,6 +180,12 @@ def test_a_fasta_study_that_cannot_work(cli, hairpins, options, message):
     status, _, err = cli("run", "a.fa.gz", *options.split())
     assert status == 2
     assert message in err
+
+
+def test_nothing_is_folded_for_a_dry_run_or_a_refused_folder(cli, hairpins, tmp_path):
+    assert cli("run", hairpins, "--dry-run")[0] == 0
+    assert cli("run", hairpins, "--out", tmp_path)[0] == 2
+    assert not (tmp_path / "cache").exists()
 
 
 def test_new_hairpins_are_scored_repeats_included(cli, hairpins, tmp_path):

@@ -48,7 +48,12 @@ def test_under_cuml_the_models_that_it_lacks_run_batched():
 
 def plan_on(hardware, **settings):
     study = Study(**settings)
-    return Plan(study, read_inputs(study, *genotypes(), Terminal(quiet=True), None).pools, hardware)
+    return Plan(study, read_inputs(study, *genotypes(), Terminal(quiet=True)).pools, hardware)
+
+
+def test_fits_count_a_shared_tuning_once():
+    plan = plan_on(LAPTOP, models="lasso,tree", remedies="none,class-weights,threshold,clean", repeats=1)
+    assert sum(map(plan.fits, plan.cells())) == (2 * 10 * 30 + 4) + (10 + 4)
 
 
 def test_jobs_fill_one_gpu_or_keep_eight_busy():

@@ -38,6 +38,12 @@ def test_a_file_options_python_and_the_saved_study_agree(cli, run, table, tmp_pa
         pd.testing.assert_frame_equal(without_timings(other.rows), expected)
 
 
+def test_notes_for_the_report_name_files_without_their_folders(run, table):
+    notes = " ".join(run(table, carriers_of="m0", models="tree", repeats=1).info["notes"])
+    assert "in herd.csv" in notes
+    assert str(table.parent) not in notes
+
+
 def test_a_study_on_arrays_can_be_run_again_from_its_folder(run):
     first = run(frame(*genotypes()), label="status", models="lasso", repeats=2)
     pd.testing.assert_frame_equal(without_timings(run(first.folder / "study.toml").rows), without_timings(first.rows))
