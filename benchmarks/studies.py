@@ -19,7 +19,7 @@ from gpubench.runner.run import planned
 from gpubench.terminal import Terminal
 from gpubench.threads import thread_count
 
-HOPELESS = 5  # a peer this many times slower than another on the first problems is not timed further
+HOPELESS = 12  # a peer this many times slower than another on the first problems is not timed further
 
 
 def noise(scratch, options):

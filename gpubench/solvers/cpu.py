@@ -24,7 +24,6 @@ class Cpu:
     name = "cpu"
     xp: Any = np
     smo_patience = 120
-    ample_bytes = 1e9
     warp = 1
 
     def launch(self, kernel: Kernel, tasks: int, batch: tuple, scratch: Callable[[int], tuple]) -> None:
@@ -51,6 +50,9 @@ class Cpu:
 
     def to_host(self, array: Array) -> NDArray[Any]:
         return np.asarray(array)
+
+    def ample_bytes(self) -> float:
+        return 3e7 * thread_count()  # fresh memory is slow to touch, and small batches reuse theirs
 
     def free_bytes(self) -> int:
         return int(psutil.virtual_memory().available)

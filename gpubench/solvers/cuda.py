@@ -21,7 +21,6 @@ class Cuda:
 
     name = "cuda"
     smo_patience = 36
-    ample_bytes = float("inf")
     warp = WARP
 
     def __init__(self) -> None:
@@ -45,6 +44,9 @@ class Cuda:
 
     def to_host(self, array: Array) -> NDArray[Any]:
         return self.xp.asnumpy(array)
+
+    def ample_bytes(self) -> float:
+        return float("inf")
 
     def free_bytes(self) -> int:
         return int(self.xp.cuda.Device().mem_info[0] + self.xp.get_default_memory_pool().free_bytes())

@@ -13,7 +13,6 @@ class Device(Protocol):
     name: str
     xp: Any  # NumPy or CuPy
     smo_patience: int  # SMO steps for each row, past which ADMM is the quicker way
-    ample_bytes: float  # a batch of this size gains nothing from a further matrix
     warp: int  # the lanes in a team of one warp
 
     def launch(self, kernel: Kernel, tasks: int, batch: tuple, scratch: Callable[[int], tuple]) -> None:
@@ -26,6 +25,9 @@ class Device(Protocol):
         """Run array code on independent items."""
 
     def to_host(self, array: Array) -> NDArray[Any]: ...
+
+    def ample_bytes(self) -> float:
+        """A batch of this size gains nothing from a further matrix."""
 
     def free_bytes(self) -> int: ...
 

@@ -35,11 +35,13 @@ class Batched(Engine):
         batch: list[Problem] = []
         matrices: set[Matrix] = set()
         shape = _shape(problems[0].matrix)
+        # Layouts made for tuning are dear, and serve the refits too if they stay in one batch.
+        ample = self.device.ample_bytes() * (16 if len(problems[0].candidates) > 1 or self._holds(problems) else 1)
         for problem in problems:
             own = _shape(problem.matrix)
             shape, count = memory.Shape._make(map(max, shape, own)), len(matrices) + (problem.matrix not in matrices)
             needed = memory.batch_bytes(self.algorithm, shape, len(problem.candidates), count, len(batch) + 1)
-            if batch and (needed > self._budget or (count > len(matrices) and needed > self.device.ample_bytes)):
+            if batch and (needed > self._budget or (count > len(matrices) and needed > ample)):
                 yield batch
                 batch, matrices, shape = [], set(), own
             batch.append(problem)
@@ -57,9 +59,12 @@ class Batched(Engine):
         half = len(problems) // 2
         return [*self._solve_or_halve(problems[:half]), *self._solve_or_halve(problems[half:])]
 
+    def _holds(self, problems: Sequence[Problem]) -> bool:
+        return self._stack is not None and all(problem.matrix in self._stack.place for problem in problems)
+
     def _stack_for(self, problems: Sequence[Problem]) -> Stack:
         matrices = list(dict.fromkeys(problem.matrix for problem in problems))
-        if self._stack is None or not all(matrix in self._stack.place for matrix in matrices):
+        if self._stack is None or not self._holds(problems):
             self._stack = Stack(self.device, matrices, self.scale)
         return self._stack
 
