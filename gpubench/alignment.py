@@ -15,10 +15,10 @@ UNSEEN = ("", "0", ".")  # what files write for an allele that none of their sam
 def aligned(origin: str, table: Dataset, reference: Dataset) -> Dataset:
     """`table` with the reference's features, in its order and counting its alleles. One that is missing is all gaps."""
     places = pd.Index(table.features).get_indexer(reference.features)
-    values, gap = table.values[:, places], GAP if table.is_genotypes else np.nan
+    values, gap = table.values.take(places, axis=1), GAP if table.is_genotypes else np.nan
     if table.alleles is not None and reference.alleles is not None:
         swapped = _swapped(origin, table.alleles[places], reference, places >= 0)
-        values = np.where(swapped & ~table.gaps()[:, places], 2 - values, values)
+        values[:, swapped] = np.where(values[:, swapped] == gap, gap, 2 - values[:, swapped])
     values[:, places < 0] = gap
     return replace(table, features=reference.features, values=values, alleles=reference.alleles)
 

@@ -47,6 +47,6 @@ def _cudf() -> Any:
     except Exception as error:
         raise InputError(
             f"device='cuda' needs cuDF and an NVIDIA GPU ({type(error).__name__}: {error}). Install the extra cuda12 "
-            "or cuda13, as in pip install 'gpubench[cuda13]', or use device='cpu'."
+            "or cuda13, as in pip install '.[cuda13]' in a checkout, or use device='cpu'."
         ) from error
     return cudf

@@ -49,15 +49,12 @@ class Cluster(ExitStack):
         """The least of the workers', with each host's cores and memory shared among the tasks that it runs."""
         found = self.client.run(_probe_worker, self.with_gpu, version("gpubench"))
         hosts = {address: address.rpartition(":")[0] for address in found}
-        slots = Counter(
-            hosts[address]
-            for address, count in self.client.nthreads().items()
-            if address in found
-            for _ in range(count)
-        )
+        threads, slots = self.client.nthreads(), Counter[str]()
+        for address, host in hosts.items():
+            slots[host] += threads.get(address, 1)
         least = min(found.values(), key=lambda own: (own.gpu_bytes, own.has_cuml))
-        cores = min(max(own.cores // max(slots[hosts[address]], 1), 1) for address, own in found.items())
-        host_bytes = min(own.host_bytes // max(slots[hosts[address]], 1) for address, own in found.items())
+        cores = min(max(own.cores // slots[hosts[address]], 1) for address, own in found.items())
+        host_bytes = min(own.host_bytes // slots[hosts[address]] for address, own in found.items())
         return replace(least, cores=self.resources.threads or cores, host_bytes=host_bytes)
 
     def workers(self) -> int:

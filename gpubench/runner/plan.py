@@ -23,7 +23,7 @@ COMMON_SETTINGS = (
 )  # fmt: skip
 """What every cell depends on, besides its data and its own levels."""
 
-PROBLEMS_TO_FILL = {"cuda": 1000, "cpu": 100}  # for one model in one job
+GPU_PROBLEMS, CPU_PROBLEMS, PROBLEMS_PER_CORE = 1000, 100, 6  # for one model in one job
 JOBS_PER_WORKER = 4
 HOST_SHARE = 0.1  # of free memory, for one job's prepared matrices
 
@@ -100,11 +100,7 @@ class Plan:
 
     def jobs(self, done: Container[int], workers: int) -> Iterator[Job]:
         """Whole partitions, enough to fill a device. Where that leaves workers idle, a job for each model."""
-        missing = (
-            sum(any(self.stamp(cell) not in done for cell in cells) for cells in self.cells_by_partition())
-            if workers > 1
-            else 0
-        )
+        missing = sum(1 for _ in self._gathered(done, 1)) if workers > 1 else 0
         size, wanted = self.partitions_to_fill(), JOBS_PER_WORKER * workers
         by_model = workers > 1 and missing < wanted * size
         if by_model:
@@ -133,7 +129,7 @@ class Plan:
         devices = [
             placement.device if placement.engine == "batched" else "cpu" for placement in self.placements.values()
         ]
-        wanted = max(PROBLEMS_TO_FILL[device] for device in devices)
+        wanted = GPU_PROBLEMS if "cuda" in devices else max(CPU_PROBLEMS, PROBLEMS_PER_CORE * self.hardware.cores)
         each = len(study.feature_sets) * shape.rows * shape.features * (1 if shape.calls else 8)
         return max(1, min(-(-wanted // max(problems, 1)), int(HOST_SHARE * self.hardware.host_bytes / each)))
 
@@ -153,10 +149,11 @@ class Plan:
     def _stamps(self) -> dict[tuple[str, str, str, str], int]:
         plain = self.study.to_plain()
         common = [plain[name] for name in COMMON_SETTINGS]
+        feature_sets = {name: sorted(names_in(chosen)) or chosen for name, chosen in self.study.feature_sets.items()}
         return {
             (*key, set_name, name): key_of(common, key, pool.fingerprint, set_name, chosen, name, sorted(model.items()))
             for key, pool in self.pools.items()
-            for set_name, chosen in plain["feature_sets"].items()
+            for set_name, chosen in feature_sets.items()
             for name, model in plain["models"].items()
         }
 

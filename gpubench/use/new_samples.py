@@ -67,6 +67,8 @@ def in_line(
 def _as_kind_of(known: Dataset, new: Dataset) -> NDArray[Any]:
     if not known.is_genotypes:
         return np.where(new.gaps(), np.nan, new.values)
+    if new.is_genotypes:
+        return new.values
     if len(odd := np.argwhere(~new.gaps() & ~np.isin(new.values, (0, 1, 2)))):
         row, column = odd[0]
         raise InputError(

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from gpubench.engines import open_engine
 from gpubench.engines.base import Failure
+from gpubench.engines.batched.memory import Shape
 from gpubench.errors import InputError
 from gpubench.io.source import source_from
 from gpubench.protocol.evaluation import Cell, Outcome, evaluate
@@ -19,8 +20,7 @@ from gpubench.protocol.features import columns_of, prepare_splits
 from gpubench.protocol.pool import Pool
 from gpubench.protocol.splits import Partition, whole_pool
 from gpubench.results import Results
-from gpubench.runner.hardware import probe, wants_gpu
-from gpubench.runner.plan import Plan
+from gpubench.runner.hardware import place, probe, wants_gpu
 from gpubench.runner.saved_data import load_pool
 from gpubench.study import Study
 from gpubench.study.model import plain
@@ -117,9 +117,9 @@ def _with_test_rows(training: Partition, rows: NDArray[Any]) -> Partition:
 
 def _refit(partition: Partition, cell: dict[str, str]) -> Outcome:
     study, name = partition.study, cell["model"]
-    plan = Plan(study, {(cell["dataset"], cell["negatives"]): partition.pool}, probe(wants_gpu(study)))
     model, (split,) = study.models[name], prepare_splits(partition, [cell["feature_set"]])
-    engine = open_engine(plan.placements[name], model.algorithm, model.scale, model.estimator)
+    placement = place(study, name, model, Shape.of(split.matrix), probe(wants_gpu(study)))
+    engine = open_engine(placement, model.algorithm, model.scale, model.estimator)
     (outcome,) = evaluate(engine, name, model, [Cell(split, 0.0, cell["remedy"])])
     if isinstance(outcome, Failure):
         raise InputError(f"{name} cannot be refitted: {outcome.reason}. Name another with --model.")

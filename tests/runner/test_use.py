@@ -12,6 +12,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 import gpubench
+import gpubench.use.predict
 from gpubench import InputError
 from gpubench.use import mislabelling
 from tests.support import continuous, flipped, frame, genotypes
@@ -71,6 +72,13 @@ def test_scores_are_those_of_a_refit_on_all_the_data(run):
         np.testing.assert_allclose(
             gpubench.predict(results, values[240:], threads=1, **choice)["score"], expected, atol=0.01
         )
+
+
+def test_memory_is_judged_by_the_training_rows_and_not_by_the_new_ones(trained, monkeypatch):
+    shapes, place = [], gpubench.use.predict.place
+    monkeypatch.setattr(gpubench.use.predict, "place", lambda *args: shapes.append(args[3]) or place(*args))
+    gpubench.predict(trained, frame(np.tile(CALLS, (10, 1))), model="knn")
+    assert [(shape.rows, shape.train_rows) for shape in shapes] == [(3240, 240)]
 
 
 def test_a_few_missing_markers_are_filled_and_many_are_an_error(trained, tmp_path):

@@ -34,11 +34,11 @@ class Batched(Engine):
         """Runs of problems that fit in memory together, once padded to the largest."""
         batch: list[Problem] = []
         matrices: set[Matrix] = set()
-        shape = _shape(problems[0].matrix)
+        shape = memory.Shape.of(problems[0].matrix)
         # Layouts made for tuning are dear, and serve the refits too if they stay in one batch.
         ample = self.device.ample_bytes() * (16 if len(problems[0].candidates) > 1 or self._holds(problems) else 1)
         for problem in problems:
-            own = _shape(problem.matrix)
+            own = memory.Shape.of(problem.matrix)
             shape, count = memory.Shape._make(map(max, shape, own)), len(matrices) + (problem.matrix not in matrices)
             needed = memory.batch_bytes(self.algorithm, shape, len(problem.candidates), count, len(batch) + 1)
             if batch and (needed > self._budget or (count > len(matrices) and needed > ample)):
@@ -67,7 +67,3 @@ class Batched(Engine):
         if self._stack is None or not self._holds(problems):
             self._stack = Stack(self.device, matrices, self.scale)
         return self._stack
-
-
-def _shape(matrix: Matrix) -> memory.Shape:
-    return memory.Shape(len(matrix.values), matrix.train_rows, matrix.features, matrix.values.dtype == "i1")

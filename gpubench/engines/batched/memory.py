@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from gpubench.matrix import Matrix
 from gpubench.solvers.tree_table import GROVES, WINDOW, order_count
 
 USABLE = 0.7  # of free memory; the rest is for the teams' scratch, and for fragmentation
@@ -14,6 +15,10 @@ class Shape(NamedTuple):
     train_rows: int
     features: int
     calls: bool
+
+    @classmethod
+    def of(cls, matrix: Matrix) -> "Shape":
+        return cls(len(matrix.values), matrix.train_rows, matrix.features, matrix.values.dtype == "i1")
 
 
 def kernel_on_demand(features: int, candidates: int) -> bool:
