@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
+from importlib.util import find_spec
 from itertools import accumulate, groupby
 from typing import Any, NamedTuple
 
@@ -80,7 +81,9 @@ def complete_chunk(columns: list[int], shuffles: int, versions: Versions, chunk:
 def map_on_all_cores(function: Callable[[Any], Any], chunks: list[Any]) -> Iterator[Any]:
     from joblib import Parallel, cpu_count, delayed
 
-    parallel = Parallel(n_jobs=min(len(chunks), cpu_count()), return_as="generator_unordered")
+    # With no ViennaRNA there is little to compute, and its error is cleaner without a pool to tear down.
+    workers = min(len(chunks), cpu_count()) if find_spec("RNA") else 1
+    parallel = Parallel(n_jobs=workers, return_as="generator_unordered")
     yield from parallel(delayed(function)(chunk) for chunk in chunks)
 
 

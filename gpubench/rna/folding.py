@@ -68,7 +68,7 @@ def vienna() -> Any:
         import RNA
     except ModuleNotFoundError:
         raise InputError(
-            "These features need ViennaRNA to fold the sequences. Install the extra `rna`: pip install 'gpubench[rna]'"
+            "These features need ViennaRNA, from the extra `rna`. In a checkout, run pip install '.[rna]'"
         ) from None
     return RNA
 

@@ -1,6 +1,7 @@
 """Running jobs on a Dask cluster: one that is started here, or one that is joined."""
 
 import logging
+import signal
 import uuid
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
@@ -115,7 +116,9 @@ class Cluster(ExitStack):
         options = {"n_workers": workers, "threads_per_worker": 1, "silence_logs": logging.CRITICAL, **LOOPBACK}
         options["memory_limit"] = 0  # jobs are sized from free memory, and Dask would pause a worker mid-job
         cluster = self._cuda_cluster(options) if self.local_gpus else LocalCluster(**options)
-        return self.enter_context(Client(self.enter_context(cluster), set_as_default=False))
+        client = self.enter_context(Client(self.enter_context(cluster), set_as_default=False))
+        client.run(_leave_ctrl_c_to_the_client)
+        return client
 
     def _cuda_cluster(self, options: dict[str, Any]) -> Any:
         if find_spec("dask_cuda") is None:
@@ -141,6 +144,11 @@ class _PlanHolder(WorkerPlugin):
 
     def teardown(self, worker: Any) -> None:
         self._held.close()
+
+
+def _leave_ctrl_c_to_the_client() -> None:
+    """It reaches every process of the terminal, and a worker would answer with a traceback."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 
 def _probe_worker(with_gpu: bool, expected: str) -> Hardware:

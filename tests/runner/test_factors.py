@@ -183,8 +183,8 @@ def test_a_fasta_study_that_cannot_work(cli, hairpins, options, message):
 
 
 def test_nothing_is_folded_for_a_dry_run_or_a_refused_folder(cli, hairpins, tmp_path):
-    assert cli("run", hairpins, "--dry-run")[0] == 0
-    assert cli("run", hairpins, "--out", tmp_path)[0] == 2
+    assert cli("run", hairpins, "--models", "tree", "--dry-run")[0] == 0
+    assert "not a run folder" in cli("run", hairpins, "--models", "tree", "--out", tmp_path)[2]
     assert not (tmp_path / "cache").exists()
 
 

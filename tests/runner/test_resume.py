@@ -2,6 +2,8 @@
 
 import errno
 import json
+import os
+import signal
 import subprocess
 import sys
 import time
@@ -162,6 +164,18 @@ def test_a_killed_run_goes_on_from_its_units(run, table, tmp_path, computed, whe
     computed.clear()
     assert_same(run(table, **settings, out=out), expected)
     assert 0 < sum(computed) < len(expected.rows)
+
+
+def test_ctrl_c_stops_a_local_cluster_quietly(table, tmp_path):
+    options = "--label status --models knn --inner-folds 3 --repeats 3000 --workers 2 --device cpu --out"
+    command = [sys.executable, "-m", "gpubench", "run", table, *options.split(), tmp_path / "out"]
+    as_in_a_terminal = {"start_new_session": True, "preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, **as_in_a_terminal) as process:
+        while not RunFolder(tmp_path / "out").units() and process.poll() is None:
+            time.sleep(0.01)
+        os.killpg(process.pid, signal.SIGINT)
+        assert "Traceback" not in process.communicate()[1]
+    assert process.returncode == 130
 
 
 class Fussy(GaussianNB):
