@@ -63,9 +63,12 @@ def _print(timings: "pd.DataFrame", last_line: str) -> None:
     for heading in ("warm s", "cold s", "speed-up", "peak MB", "agree"):
         table.add_column(heading, justify="right")
     for model, own in timings.groupby("model", sort=False):
-        for row in own.sort_values("noise", kind="stable").itertuples():
+        shown = own if own["noise"].nunique() > 1 else own.dropna(subset="noise")
+        for row in shown.sort_values("noise", kind="stable").itertuples():
             about, peak = "~" * row.estimate, row.peak_gpu_mb if row.device == "cuda" else row.peak_host_mb
-            times = (f"{about}{seconds:,.2f}" for seconds in (row.warm_seconds, row.cold_seconds))
+            times = (
+                f"{about}{seconds:,.{3 if seconds < 10 else 0}f}" for seconds in (row.warm_seconds, row.cold_seconds)
+            )
             rate = f"{100 * row.noise:g}%" if row.noise >= 0 else "all"
             figures = (
                 ["failed"] if row.message else [*times, f"{row.speedup:,.1f}x", f"{peak:,.0f}", f"{row.agreement:.1%}"]
