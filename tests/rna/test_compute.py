@@ -128,7 +128,7 @@ def test_a_worker_with_another_vienna_release_is_refused(monkeypatch):
 def test_vienna_is_needed_only_for_folding(monkeypatch):
     monkeypatch.setitem(sys.modules, "RNA", None)
     assert in_process(["ACGU"], ["gc_content"]) == 0.5
-    with pytest.raises(InputError, match=r"gpubench\[rna\]"):
+    with pytest.raises(InputError, match=r"pip install '\.\[rna\]'"):
         in_process(["ACGU"], ["mfe"])
 
 

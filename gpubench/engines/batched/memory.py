@@ -38,9 +38,8 @@ def _matrix_bytes(algorithm: str, shape: Shape, candidates: int) -> int:
         return copies * shape.rows * (shape.features + WINDOW) if shape.calls else 28 * cells
     if _stores_kernel(algorithm, shape, candidates):
         return (4 if algorithm == "svm-linear" else 8) * pairs
-    return {"knn": 4 * pairs, "lasso": cells if shape.calls else 4 * cells, "naive-bayes": 8 * cells}.get(
-        algorithm, 4 * cells
-    )
+    sizes = {"knn": 4 * pairs, "lasso": cells if shape.calls else 4 * cells, "naive-bayes": 8 * cells}
+    return sizes.get(algorithm, 4 * cells)
 
 
 def _working_bytes(algorithm: str, shape: Shape, candidates: int) -> int:
