@@ -7,7 +7,6 @@ from typing import Any
 from gpubench import io
 from gpubench.dataset import Dataset
 from gpubench.errors import InputError
-from gpubench.io.source import source_from
 from gpubench.io.wording import counted
 from gpubench.protocol.checks import check_pool
 from gpubench.protocol.negatives import with_shuffled_negatives
@@ -82,9 +81,8 @@ def _labelled_pools(study: Study, data: Any, labels: Any, inputs: Inputs, say: C
 
 def _sources(study: Study) -> dict[str, io.Source]:
     """A dataset takes the study's own reading settings, but for those that it gives."""
-    shared = study.model_dump(include=set(io.Source.model_fields))
     named = study.datasets or {"": io.Source()}
-    return {name: source_from(**shared | own.model_dump(exclude_defaults=True)) for name, own in named.items()}
+    return {name: study.source(**own.model_dump(exclude_defaults=True)) for name, own in named.items()}
 
 
 def _after_sample_qc(table: Dataset, min_call_rate: float, inputs: Inputs, say: Callable[[str], None]) -> Dataset:

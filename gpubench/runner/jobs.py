@@ -6,7 +6,6 @@ from collections.abc import Iterator
 
 import pyarrow as pa
 
-from gpubench.engines import open_engine
 from gpubench.engines.base import Failure
 from gpubench.protocol.evaluation import Cell, Outcome, evaluate
 from gpubench.protocol.features import Split, prepare_splits
@@ -51,9 +50,7 @@ def run_job(plan: Plan, job: Job, prepared: Prepared) -> Iterator[pa.Table]:
 
 
 def _outcomes(plan: Plan, name: str, cells: list[Cell]) -> list[Outcome | Failure]:
-    model = plan.study.models[name]
     try:
-        engine = open_engine(plan.placements[name], model.algorithm, model.scale, model.estimator)
-        return evaluate(engine, name, model, cells)
+        return evaluate(plan.engine_for(name), name, plan.study.models[name], cells)
     except Exception as error:  # the other models go on
         return [Failure.of(error)] * len(cells)

@@ -6,7 +6,8 @@ from functools import cached_property
 from itertools import product
 from typing import NamedTuple
 
-from gpubench.engines import Placement
+from gpubench.engines import Placement, open_engine
+from gpubench.engines.base import Engine
 from gpubench.engines.batched.memory import Shape
 from gpubench.protocol.draws import key_of
 from gpubench.protocol.features import names_in
@@ -76,6 +77,10 @@ class Plan:
         sizes = [len(names_in(s)) or (widest if s == "all" else SET_SIZE) for s in study.feature_sets.values()]
         calls = all(pool.table.is_genotypes for pool in pools)
         return Shape(rows, round(rows * max(shares)), min(max(sizes), widest), calls)
+
+    def engine_for(self, name: str) -> Engine:
+        model = self.study.models[name]
+        return open_engine(self.placements[name], model.algorithm, model.scale, model.estimator)
 
     def cells_by_partition(self) -> Iterator[list[CellKey]]:
         study = self.study

@@ -11,7 +11,6 @@ from gpubench import io, rna
 from gpubench.alignment import aligned
 from gpubench.dataset import Dataset
 from gpubench.errors import InputError
-from gpubench.io.source import source_from
 from gpubench.io.wording import counted, listed
 from gpubench.protocol.draws import key_of
 from gpubench.protocol.features import names_in
@@ -77,8 +76,7 @@ class SetReader:
         return self._table(np.array(features), np.zeros((len(self.row), len(features))))
 
     def _read_tables(self, paths: list[str]) -> Dataset:
-        settings = self.study.model_dump(include=set(io.Source.model_fields))
-        tables = [io.read(source_from(**settings | {"data": path})) for path in paths]
+        tables = [io.read(self.study.source(data=path)) for path in paths]
         calls = all(table.is_genotypes for table in tables)
         rows: dict[tuple[str, bytes], np.ndarray] = {}
         for path, table in zip(paths, tables, strict=True):

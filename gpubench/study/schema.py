@@ -10,7 +10,7 @@ import tomli_w
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, field_validator, model_validator
 
 from gpubench.errors import InputError
-from gpubench.io.source import Source
+from gpubench.io.source import Source, source_from
 from gpubench.study.layers import NOT_FILES, SHORTHAND, Settings, flatten, listed
 from gpubench.study.model import Model
 from gpubench.study.wording import faults, unknown
@@ -89,6 +89,10 @@ class Study(Source):
     def updated(self, **settings: Any) -> Self:
         """A copy with these settings on top."""
         return type(self)(dict(self), **settings) if settings else self
+
+    def source(self, **changes: Any) -> Source:
+        """The study's reading settings, with these on top."""
+        return source_from(**self.model_dump(include=set(Source.model_fields)) | changes)
 
     def to_plain(self) -> Settings:
         """The whole study as a file holds it, with absolute paths."""

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from gpubench.engines import open_device, open_engine
-from gpubench.engines.base import Engine, Failure
+from gpubench.engines import open_device
+from gpubench.engines.base import Failure
 from gpubench.engines.fit_by_fit import FitByFit
 from gpubench.protocol.evaluation import Cell, evaluate
 from gpubench.protocol.features import Split
@@ -71,11 +71,6 @@ def _jobs(plan: Plan, growing: bool) -> Iterator[Job]:
         order, size = order[size:], min(2 * size, most)
 
 
-def _open(plan: Plan, name: str) -> Engine:
-    model = plan.study.models[name]
-    return open_engine(plan.placements[name], model.algorithm, model.scale, model.estimator)
-
-
 def _start_up(plan: Plan, name: str, prepared: Prepared) -> float:
     """Imports, compiled code and worker processes, all loaded by one cheap fit for each core."""
     split = next((each for each in prepared.values() if isinstance(each, Split) and each.counts.kept), None)
@@ -86,7 +81,7 @@ def _start_up(plan: Plan, name: str, prepared: Prepared) -> float:
     problem, laps = trial.problem(np.ones(rows, bool), np.arange(rows, rows + 1), [cheap], -1), []
     for _ in range(2):
         start = time.perf_counter()
-        _open(plan, name).solve([replace(problem) for _ in range(2 * plan.hardware.cores)])
+        plan.engine_for(name).solve([replace(problem) for _ in range(2 * plan.hardware.cores)])
         laps.append(time.perf_counter() - start)
     return max(laps[0] - laps[1], 0.0)
 
@@ -99,7 +94,7 @@ def _time_cells(plan: Plan, keys: list[CellKey], prepared: Prepared, clock: Cloc
         plan.placements[name].device == "cuda",
     )
     with watching_memory(on_gpu) as peak:
-        start, engine = _now(on_gpu), _open(plan, name)
+        start, engine = _now(on_gpu), plan.engine_for(name)
         sampled = Sampled(engine, seconds_left) if isinstance(engine, FitByFit) and seconds_left < np.inf else None
         outcomes = evaluate(sampled or engine, name, plan.study.models[name], cells)
         spent = _now(on_gpu) - start
