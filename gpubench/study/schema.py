@@ -6,7 +6,6 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar
 
-import tomli_w
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, field_validator, model_validator
 
 from gpubench.errors import InputError
@@ -97,9 +96,6 @@ class Study(Source):
     def to_plain(self) -> Settings:
         """The whole study as a file holds it, with absolute paths."""
         return _with_paths(self.model_dump(mode="json", exclude_none=True), lambda file: str(Path(file).absolute()))
-
-    def to_toml(self) -> str:
-        return tomli_w.dumps(self.to_plain())
 
     @property
     def needs_inner_folds(self) -> bool:
