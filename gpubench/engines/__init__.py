@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 from gpubench.engines.base import Engine
+from gpubench.engines.batched.shelf import Shelf
 from gpubench.solvers.device import Device
 
 NOT_IN_CUML = ("mlp", "one-class")
@@ -18,7 +19,9 @@ class Placement(NamedTuple):
         return f"{self.engine} on {self.device}"
 
 
-def open_engine(placement: Placement, algorithm: str, scale: bool, estimator: Any = None) -> Engine:
+def open_engine(
+    placement: Placement, algorithm: str, scale: bool, estimator: Any = None, shelf: Shelf | None = None
+) -> Engine:
     if placement.engine == "sklearn":
         from gpubench.engines.sklearn import Sklearn
 
@@ -29,7 +32,7 @@ def open_engine(placement: Placement, algorithm: str, scale: bool, estimator: An
         return Cuml(algorithm, scale)
     from gpubench.engines.batched import Batched
 
-    return Batched(algorithm, scale, open_device(placement.device))
+    return Batched(algorithm, scale, open_device(placement.device), shelf)
 
 
 def open_device(name: str) -> Device:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 import pyarrow as pa
 
 from gpubench.engines.base import Failure
+from gpubench.engines.batched.shelf import Shelf
 from gpubench.protocol.evaluation import Cell, Outcome, evaluate
 from gpubench.protocol.features import Split, prepare_splits
 from gpubench.protocol.splits import Turn, partition
@@ -39,18 +40,19 @@ def prepare_job(plan: Plan, job: Job) -> Prepared:
 
 def run_job(plan: Plan, job: Job, prepared: Prepared) -> Iterator[pa.Table]:
     """A unit for each model, as it is finished."""
+    shelf = Shelf()
     for name in dict.fromkeys(cell.model for cell in job):
         splits = {cell: prepared[split_key(cell)] for cell in job if cell.model == name}
         ready = {cell: split for cell, split in splits.items() if isinstance(split, Split)}
         start = time.perf_counter()
-        outcomes = _outcomes(plan, name, [Cell(split, cell.noise, cell.remedy) for cell, split in ready.items()])
+        outcomes = _outcomes(plan, name, shelf, [Cell(split, cell.noise, cell.remedy) for cell, split in ready.items()])
         finished: list[Finished] = list(zip(ready, ready.values(), outcomes, strict=True))
         finished += [(cell, None, split) for cell, split in splits.items() if isinstance(split, Failure)]
         yield unit_table(plan, finished, time.perf_counter() - start)
 
 
-def _outcomes(plan: Plan, name: str, cells: list[Cell]) -> list[Outcome | Failure]:
+def _outcomes(plan: Plan, name: str, shelf: Shelf, cells: list[Cell]) -> list[Outcome | Failure]:
     try:
-        return evaluate(plan.engine_for(name), name, plan.study.models[name], cells)
+        return evaluate(plan.engine_for(name, shelf), name, plan.study.models[name], cells)
     except Exception as error:  # the other models go on
         return [Failure.of(error)] * len(cells)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from gpubench.engines import Placement, open_engine
 from gpubench.engines.base import Engine
 from gpubench.engines.batched.memory import Shape
+from gpubench.engines.batched.shelf import Shelf
 from gpubench.protocol.draws import key_of
 from gpubench.protocol.features import names_in
 from gpubench.protocol.pool import Pool
@@ -78,9 +79,9 @@ class Plan:
         calls = all(pool.table.is_genotypes for pool in pools)
         return Shape(rows, round(rows * max(shares)), min(max(sizes), widest), calls)
 
-    def engine_for(self, name: str) -> Engine:
+    def engine_for(self, name: str, shelf: Shelf | None = None) -> Engine:
         model = self.study.models[name]
-        return open_engine(self.placements[name], model.algorithm, model.scale, model.estimator)
+        return open_engine(self.placements[name], model.algorithm, model.scale, model.estimator, shelf)
 
     def cells_by_partition(self) -> Iterator[list[CellKey]]:
         study = self.study

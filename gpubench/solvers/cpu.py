@@ -8,7 +8,7 @@ from typing import Any
 import numba
 import numpy as np
 import psutil
-from numba.cpython.unsafe.numbers import trailing_zeros
+from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from gpubench.solvers.kernel import Function, Kernel
@@ -24,7 +24,7 @@ class Cpu:
     name = "cpu"
     xp: Any = np
     smo_patience = 120
-    warp = 1
+    tile = 2**17
 
     def launch(self, kernel: Kernel, tasks: int, batch: tuple, scratch: Callable[[int], tuple]) -> None:
         run, slots = _compiled(kernel), max(1, min(tasks, thread_count()))
@@ -52,7 +52,7 @@ class Cpu:
         return np.asarray(array)
 
     def ample_bytes(self) -> float:
-        return 3e7 * thread_count()  # fresh memory is slow to touch, and small batches reuse theirs
+        return 5e8 * thread_count()
 
     def free_bytes(self) -> int:
         return int(psutil.virtual_memory().available)
@@ -63,6 +63,14 @@ def _run_tasks(first: int, stop: int, slot: int, batch: tuple, scratch: tuple) -
         solve(task, slot, batch, scratch)  # noqa: F821
 
 
+@intrinsic
+def _count_bits(context: Any, word: Any) -> Any:
+    return numba.int64(numba.uint64), lambda context, builder, signature, arguments: builder.ctpop(*arguments)
+
+
+WORDS = {"count_bits": _count_bits}
+
+
 @cache
 def _compiled(kernel: Kernel) -> Function:
     options = {
@@ -71,5 +79,5 @@ def _compiled(kernel: Kernel) -> Function:
         "no_cfunc_wrapper": True,
         "_nrt": False,  # solvers never allocate, and reference counts on shared arrays make threads queue
     }
-    solver = kernel.link(numba.njit(no_cpython_wrapper=True, **options), {"lowest_bit": trailing_zeros})
+    solver = kernel.link(numba.njit(no_cpython_wrapper=True, **options), WORDS)
     return numba.njit(cache=True, nogil=True, **options)(kernel.entry_point(_run_tasks, solver))

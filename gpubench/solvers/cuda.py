@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from gpubench.solvers.cuda_team import cuda_team, shared_bytes
 from gpubench.solvers.kernel import Function, Kernel
-from gpubench.solvers.team import WARP, Array
+from gpubench.solvers.team import Array
 
 BLOCKS_PER_MULTIPROCESSOR = 32  # the most that one can hold at a time
 solve: Function  # set in each kernel's copy of `_run_tasks`
@@ -21,7 +21,7 @@ class Cuda:
 
     name = "cuda"
     smo_patience = 36
-    warp = WARP
+    tile = 2**25
 
     def __init__(self) -> None:
         import cupy

@@ -5,7 +5,7 @@ from typing import Any
 from numpy import float64, int64, uint32
 
 from gpubench.solvers.kernel import Function
-from gpubench.solvers.team import WARP, Scalar
+from gpubench.solvers.team import WARP, Array, Scalar
 
 WHOLE_WARP = 0xFFFFFFFF
 
@@ -51,8 +51,21 @@ def cuda_team(cuda: Any, size: int) -> dict[str, Function]:
         earlier = uint32((1 << cuda.threadIdx.x) - 1)
         return int64(cuda.popc(uint32(raised & earlier))), int64(cuda.popc(raised))
 
-    def lowest_bit(word: Scalar) -> Scalar:
-        return int64(cuda.ffs(word)) - 1
+    def sum_before(value: Scalar) -> tuple[Scalar, Scalar]:
+        running = int64(value)
+        for step in (1, 2, 4, 8, 16):
+            earlier = cuda.shfl_up_sync(WHOLE_WARP, running, step)
+            running += earlier if cuda.threadIdx.x >= step else 0
+        return running - int64(value), cuda.shfl_sync(WHOLE_WARP, running, WARP - 1)
+
+    def add_to(array: Array, place: Scalar, value: Scalar) -> None:
+        cuda.atomic.add(array, place, value)
+
+    def set_bits(array: Array, place: Scalar, bits: Scalar) -> None:
+        cuda.atomic.or_(array, place, bits)
+
+    def count_bits(word: Scalar) -> Scalar:
+        return int64(cuda.popc(word))
 
     device_function = cuda.jit(device=True, forceinline=True)
     return {
@@ -62,5 +75,8 @@ def cuda_team(cuda: Any, size: int) -> dict[str, Function]:
         "total": reduction(device_function(lambda a, b: a + b), float64),
         "largest": reduction(device_function(lambda a, b: max(a, b)), int64),
         "count_before": count_before,
-        "lowest_bit": lowest_bit,
+        "sum_before": sum_before,
+        "add_to": add_to,
+        "set_bits": set_bits,
+        "count_bits": count_bits,
     }

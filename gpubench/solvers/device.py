@@ -13,7 +13,7 @@ class Device(Protocol):
     name: str
     xp: Any  # NumPy or CuPy
     smo_patience: int  # SMO steps for each row, past which ADMM is the quicker way
-    warp: int  # the lanes in a team of one warp
+    tile: int  # elements for one call of array code: enough to hide the call, few enough to need little memory
 
     def launch(self, kernel: Kernel, tasks: int, batch: tuple, scratch: Callable[[int], tuple]) -> None:
         """Run every task. `scratch(slots)` allocates working memory for that many teams."""

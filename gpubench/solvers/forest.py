@@ -9,10 +9,25 @@ from typing import NamedTuple
 
 from numpy import float64, int64, uint64
 
+from gpubench.solvers import splits_on_calls, splits_on_numbers
 from gpubench.solvers.device import Device, Problems
-from gpubench.solvers.kernel import Kernel
-from gpubench.solvers.splits import Node, search, search_calls, search_scratch
-from gpubench.solvers.team import WARP, Array, Scalar, below, count_before, lane, lanes, mix, sync, within
+from gpubench.solvers.kernel import Function, Kernel
+from gpubench.solvers.splits import Node
+from gpubench.solvers.splits_on_numbers import search, value_at
+from gpubench.solvers.team import (
+    WARP,
+    Array,
+    Scalar,
+    add_to,
+    below,
+    count_before,
+    lane,
+    lanes,
+    mix,
+    sync,
+    total,
+    within,
+)
 from gpubench.solvers.tree_table import GROVES, Table
 
 DEPTH = 40  # the smaller child is grown first, so few nodes ever wait
@@ -39,22 +54,32 @@ class Forests(NamedTuple):
 class Scratch(NamedTuple):
     lists: Array  # uint32 [slots, 2, 3, rows]: negative, positive and asked rows; children use the other side
     training: Array  # uint32 [slots, rows]
+    times: Array  # int32 [slots, rows]: how often a row was drawn, negated for a negative
     waiting: Array  # int64 [slots, DEPTH, 7]: a node's three ranges, and its side
     keys: Array  # uint64 [slots, DEPTH]
     search: Array
 
 
+class Sample(NamedTuple):
+    training: Array  # the negative rows, then the positive
+    negatives: Scalar
+    ratio: Scalar  # a positive row is this many times as likely as a negative; at 0, each row is taken once
+    key: Scalar
+
+
 def forest_scores(device: Device, problems: Problems, table: Table, settings: Settings, bagged: bool) -> Array:
     """float32 [F, most asked]: the mean over each forest's trees."""
-    xp, rows = device.xp, max(problems.sign.shape[1], problems.asked.shape[1])
+    xp, rows = device.xp, max(problems.sign.shape[1], problems.asked.shape[1]) + 1
+    kernel, splits = (CALLS_KERNEL, splits_on_calls) if table.values.dtype == "u1" else (KERNEL, splits_on_numbers)
     votes = xp.zeros((GROVES if bagged else 1, len(settings.problem), problems.asked.shape[1]), "f4")
 
     def scratch(slots: int) -> Scratch:
         lists, training = xp.empty((slots, 2, 3, rows), "u4"), xp.empty((slots, rows), "u4")
         waiting, keys = xp.empty((slots, DEPTH, 7), "i8"), xp.empty((slots, DEPTH), "u8")
-        return Scratch(lists, training, waiting, keys, search_scratch(device, table, slots))
+        return Scratch(
+            lists, training, xp.empty((slots, rows), "i4"), waiting, keys, splits.search_scratch(device, table, slots)
+        )
 
-    kernel = CALLS_KERNEL if table.values.dtype == "u1" else KERNEL
     device.launch(
         kernel, len(votes) * len(settings.problem), Forests(problems, table, settings, bagged, votes), scratch
     )
@@ -72,10 +97,11 @@ def grow_grove(task: int, slot: int, forests: Forests, scratch: Scratch) -> None
     ratio = float64(sign[training[negatives]]) / -float64(sign[training[0]])
     for tree in range(grove, forests.settings.trees[forest], GROVES):
         key, root = mix(problems.seed[problem], tree), scratch.lists[slot, 0]
-        drawn = draw_rows(training[:rows], negatives, ratio if forests.bagged else 0.0, mix(key, 0), root)
+        sample = Sample(training[:rows], negatives, ratio if forests.bagged else 0.0, mix(key, 0))
+        listed = list_sample(sample, scratch.times[slot, : len(sign)], root)
         for q in range(lane(), problems.asked_count[problem], lanes()):
             root[ASKED, q] = q
-        push(scratch, slot, 0, (0, drawn, 0, rows - drawn, 0, int64(problems.asked_count[problem]), 0), mix(key, 1))
+        push(scratch, slot, 0, (0, listed[0], 0, listed[1], 0, int64(problems.asked_count[problem]), 0), mix(key, 1))
         sync()
         grow_tree(forests, forest, tree, 1.0 if forests.bagged else ratio, scratch, slot)
 
@@ -83,34 +109,59 @@ def grow_grove(task: int, slot: int, forests: Forests, scratch: Scratch) -> None
 def list_rows(sign: Array, wanted: int, rows: Array, count: Scalar) -> Scalar:
     for first in range(0, len(sign), lanes()):
         row = first + lane()
-        found = row < len(sign) and sign[row] * wanted > 0
+        found = within(row, len(sign)) and sign[uint64(row)] * wanted > 0
         before, everyone = count_before(found)
-        if found:
-            rows[count + before] = row
+        if found | (lanes() == 1):  # a lone lane overwrites what it did not want, which spares it a branch
+            rows[uint64(count + before)] = row
         count += everyone
     return count
 
 
-def draw_rows(training: Array, negatives: Scalar, ratio: Scalar, key: Scalar, root: Array) -> Scalar:
-    """List the sample by class, a row once for each time it is drawn. Returns the number of negatives.
+def draw(sample: Sample, number: Scalar) -> tuple[Scalar, Scalar]:
+    """A row, and whether it is negative."""
+    negatives, positives = sample.negatives, len(sample.training) - sample.negatives
+    luck, negative, place = mix(sample.key, number), number < negatives, number
+    if sample.ratio:
+        negative = int64(luck & uint64(2**24 - 1)) < int64(2**24 * negatives / (negatives + sample.ratio * positives))
+        place = below(luck, negatives if negative else positives) + (0 if negative else negatives)
+    return sample.training[uint64(place)], negative
 
-    A positive row is `ratio` times as likely as a negative. With a ratio of 0, each row is taken once.
-    """
-    drawn, positives = 0, len(training) - negatives
-    negative_odds = int64(2**24 * negatives / (negatives + ratio * positives))
-    for first in range(0, len(training), lanes()):
-        draw = first + lane()
-        luck = mix(key, draw)
-        negative, place = draw < negatives, draw
-        if ratio:
-            negative = within(draw, len(training)) & (int64(luck & uint64(2**24 - 1)) < negative_odds)
-            place = below(luck, negatives) if negative else negatives + below(luck, positives)
-        before, everyone = count_before(negative)
-        if within(draw, len(training)):
-            earlier = drawn + before
-            root[NEGATIVES if negative else POSITIVES, earlier if negative else draw - earlier] = training[place]
-        drawn += everyone
-    return drawn
+
+def list_sample(sample: Sample, times: Array, root: Array) -> tuple[Scalar, Scalar]:
+    """List each drawn row once, by class. Returns the lists' lengths."""
+    for row in range(lane(), len(times), lanes()):
+        times[row] = 0
+    sync()
+    for number in range(lane(), len(sample.training), lanes()):
+        row, negative = draw(sample, number)
+        add_to(times, row, 1 - 2 * int64(negative))
+    sync()
+    return list_rows(times, -1, root[NEGATIVES], 0), list_rows(times, 1, root[POSITIVES], 0)
+
+
+def draws_of(rows: Array, times: Array) -> Scalar:
+    drawn = 0
+    for place in range(lane(), len(rows), lanes()):
+        drawn += abs(times[rows[place]])
+    return total(drawn)
+
+
+def list_every_draw(sample: Sample, times: Array, root: Array) -> tuple[Scalar, Scalar]:
+    """As `list_sample`, with a row once for each time it is drawn: calls are summed as bytes, which take no weight."""
+    negatives, draws = 0, len(sample.training)
+    for first in range(0, draws, lanes()):
+        number = first + lane()
+        row, negative = draw(sample, min(number, draws - 1))
+        before, everyone = count_before(negative & within(number, draws))
+        if within(number, draws):
+            earlier = negatives + before
+            root[NEGATIVES if negative else POSITIVES, earlier if negative else number - earlier] = row
+        negatives += everyone
+    return negatives, draws - negatives
+
+
+def count_every_draw(rows: Array, times: Array) -> Scalar:
+    return float64(len(rows))
 
 
 def push(scratch: Scratch, slot: int, depth: Scalar, ranges: tuple, key: Scalar) -> None:
@@ -132,18 +183,18 @@ def grow_tree(forests: Forests, forest: Scalar, tree: Scalar, ratio: Scalar, scr
         n0, n1, p0, p1, a0, a1, side = at[0], at[1], at[2], at[3], at[4], at[5], at[6]
         here, there = scratch.lists[slot, side], scratch.lists[slot, 1 - side]
         sync()
+        node = Node(here[NEGATIVES, n0:n1], here[POSITIVES, p0:p1], scratch.times[slot], ratio, min_leaf, matrix, order)
         column, threshold = -1, 0
         if n1 > n0 and p1 > p0:
-            node = Node(here[NEGATIVES, n0:n1], here[POSITIVES, p0:p1], ratio, min_leaf, matrix, values, order)
             start = below(key, features)
-            column, threshold = search(table, node, start, settings.mtry[forest], scratch.search[slot])
+            column, threshold = search(table, values, node, start, settings.mtry[forest], scratch.search, slot)
         if column < 0:
-            vote(here[ASKED, a0:a1], n1 - n0, ratio * (p1 - p0), forests.bagged, votes)
+            vote(here[ASKED, a0:a1], node, forests.bagged, votes)
         else:
-            line = values[:, column]
-            n = n0 + divide(here[NEGATIVES, n0:n1], there[NEGATIVES, n0:n1], line, threshold, None)
-            p = p0 + divide(here[POSITIVES, p0:p1], there[POSITIVES, p0:p1], line, threshold, None)
-            a = a0 + divide(here[ASKED, a0:a1], there[ASKED, a0:a1], line, threshold, asked)
+            cut = values, column, threshold
+            n = n0 + divide(here[NEGATIVES, n0:n1], there[NEGATIVES, n0:n1], cut, None)
+            p = p0 + divide(here[POSITIVES, p0:p1], there[POSITIVES, p0:p1], cut, None)
+            a = a0 + divide(here[ASKED, a0:a1], there[ASKED, a0:a1], cut, asked)
             left, right = (n0, n, p0, p, a0, a, 1 - side), (n, n1, p, p1, a, a1, 1 - side)
             left_first = 1 if a0 < a < a1 and a - a0 < a1 - a else 0
             if a > a0:
@@ -154,14 +205,14 @@ def grow_tree(forests: Forests, forest: Scalar, tree: Scalar, ratio: Scalar, scr
         sync()
 
 
-def divide(source: Array, target: Array, line: Array, threshold: Scalar, rows: Array) -> Scalar:
+def divide(source: Array, target: Array, cut: tuple, rows: Array) -> Scalar:
     """Fill `target` from the front with the entries that go left, and from the back with the others."""
-    lefts = 0
+    (values, column, threshold), lefts = cut, 0
     for first in range(0, len(source), lanes()):
         place = first + lane()
         busy = within(place, len(source))
         entry = source[uint64(place if busy else 0)]
-        left = busy & (line[entry if rows is None else rows[entry]] <= threshold)
+        left = busy & (value_at(values, entry if rows is None else rows[entry], column) <= threshold)
         before, everyone = count_before(left)
         if busy:
             target[uint64(lefts + before + ((len(source) - 1 - place) & (left - 1)))] = entry
@@ -169,13 +220,22 @@ def divide(source: Array, target: Array, line: Array, threshold: Scalar, rows: A
     return lefts
 
 
-def vote(asked: Array, negatives: Scalar, positives: Scalar, bagged: bool, votes: Array) -> None:
-    share = positives / (negatives + positives)
+def vote(asked: Array, node: Node, bagged: bool, votes: Array) -> None:
+    negatives, positives = float64(len(node.negatives)), float64(len(node.positives))
+    if negatives and positives:
+        negatives, positives = draws_of(node.negatives, node.times), node.ratio * draws_of(node.positives, node.times)
+    share: Scalar = positives / (negatives + positives)
     if bagged and positives != negatives:
         share = 1.0 if positives > negatives else 0.0
     for place in range(lane(), len(asked), lanes()):
         votes[asked[place]] += share
 
 
+ON_CALLS: dict[str, Function] = {
+    "list_sample": list_every_draw,
+    "draws_of": count_every_draw,
+    "search": splits_on_calls.search,
+    "value_at": splits_on_calls.value_at,
+}
 KERNEL = Kernel("forest", grow_grove, WARP, reorder_sums=False)
-CALLS_KERNEL = Kernel("forest_calls", grow_grove, WARP, reorder_sums=False, parts={"search": search_calls})
+CALLS_KERNEL = Kernel("forest_calls", grow_grove, WARP, reorder_sums=False, parts=ON_CALLS)

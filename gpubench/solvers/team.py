@@ -4,7 +4,7 @@ A team of lanes solves one task. On CUDA a team is a thread block; on the CPU it
 compiler turns into SIMD. A solver shares out a loop with `range(lane(), n, lanes())` and orders memory with
 `sync`. The definitions here are those for one lane; `cuda_team` replaces them by name.
 
-Every lane must reach each `sync`, `total`, `largest` and `count_before`. The first three are barriers.
+Every lane must reach each `sync`, `total`, `largest`, `count_before` and `sum_before`. The first three are barriers.
 """
 
 from typing import Any
@@ -48,14 +48,28 @@ def count_before(flag: Scalar) -> tuple[Scalar, Scalar]:
     return int64(0), int64(flag)
 
 
+def sum_before(value: Scalar) -> tuple[Scalar, Scalar]:
+    """As `count_before`, for the sum of an int64."""
+    return int64(0), int64(value)
+
+
 def within(place: Scalar, length: Scalar) -> Scalar:
     """Whether a lane has work in the last round of a loop that all lanes must finish. A lone lane always has."""
     return (lanes() == 1) | (place < length)
 
 
-def lowest_bit(word: Scalar) -> Scalar:
-    """The position of the lowest set bit of a uint64."""
-    return (int(word) & -int(word)).bit_length() - 1
+def add_to(array: Array, place: Scalar, value: Scalar) -> None:
+    """Several lanes may add to one place."""
+    array[place] += value
+
+
+def set_bits(array: Array, place: Scalar, bits: Scalar) -> None:
+    """Several lanes may set bits of one uint64."""
+    array[place] |= bits
+
+
+def count_bits(word: Scalar) -> Scalar:
+    return int(word).bit_count()
 
 
 def direction(value: Scalar) -> Scalar:

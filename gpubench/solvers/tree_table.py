@@ -6,10 +6,12 @@ one load brings a row's calls at all of them. If none can split the node, it goe
 """
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
+from gpubench.matrix import Matrix
 from gpubench.solvers.device import Device
 from gpubench.solvers.team import Array
 
@@ -23,60 +25,51 @@ class Table(NamedTuple):
     """The matrices, laid out for trees."""
 
     values: Array  # calls: uint8 [matrices, orders, rows + a row of zeros, features + WINDOW], in order, wrapped
-    # otherwise: float64 [matrices, 1, rows, features]
+    # otherwise: float64 [matrices, 1, features, rows]
     orders: Array  # uint32 [matrices, orders, features]
     order_count: Array  # int32 [matrices]
-    ranks: Array  # uint32 [matrices, features, training rows]: equal values share one; not used for calls
-    levels: Array  # float64, the same shape: the value at each rank
+    ranks: Array  # uint32 [matrices, features, training rows]; not used for calls
+    levels: Array  # int32 [matrices, features]: the number of ranks
 
 
-def tree_table(device: Device, matrices: Sequence[Array], train_rows: Sequence[int], seeds: Sequence[int]) -> Table:
-    """`matrices` are on the device, and are all int8 calls or all float64."""
-    xp, calls = device.xp, matrices[0].dtype == "i1"
-    rows, features = (max(sizes) for sizes in zip(*(matrix.shape for matrix in matrices), strict=True))
-    counts = [order_count(matrix.shape[1], calls) for matrix in matrices]
-    orders = np.zeros((len(matrices), max(counts), features), "u4")
-    for own, matrix, count, seed in zip(orders, matrices, counts, seeds, strict=True):
-        identity = np.tile(np.arange(matrix.shape[1]), (count, 1))
-        own[:count, : matrix.shape[1]] = np.random.default_rng(seed).permuted(identity, axis=1)
-    shape = (max(counts), rows + 1, features + WINDOW) if calls else (1, rows, features)
-    ranked_shape = (1, 1, 1) if calls else (len(matrices), features, max(train_rows))
-    table = Table(
-        xp.zeros((len(matrices), *shape), "u1" if calls else "f8"),
-        xp.asarray(orders),
-        xp.asarray(counts, "i4"),
-        xp.zeros(ranked_shape, "u4"),
-        xp.zeros(ranked_shape, "f8"),
+def table_of_numbers(device: Device, matrices: Sequence[Matrix], columns: Array, ranks: Array, levels: Array) -> Table:
+    orders = _orders(matrices, [MOST_ORDERS] * len(matrices))
+    return Table(
+        columns[:, None], device.xp.asarray(orders), device.xp.full(len(orders), MOST_ORDERS, "i4"), ranks, levels
     )
+
+
+def table_of_calls(device: Device, matrices: Sequence[Matrix]) -> Table:
+    xp, counts = device.xp, [order_count(matrix.features) for matrix in matrices]
+    orders, rows = xp.asarray(_orders(matrices, counts)), max(len(matrix.values) for matrix in matrices)
+    values = xp.zeros((*orders.shape[:2], rows + 1, orders.shape[2] + WINDOW), "u1")
     for place, matrix in enumerate(matrices):
-        if calls:
-            _lay_out_calls(device, table, place, matrix, counts[place])
-        else:
-            _lay_out_values(device, table, place, matrix, train_rows[place])
-    return table
+        _lay_out(device, matrix, orders[place, : counts[place]], values[place])
+    return Table(values, orders, xp.asarray(counts, "i4"), xp.zeros((1, 1, 1), "u4"), xp.zeros((1, 1), "i4"))
 
 
-def order_count(features: int, calls: bool) -> int:
-    """Each order costs a copy of the calls. Few features offer few starts, so they get more orders."""
-    return min(GROVES * -(-1024 // features), MOST_ORDERS) if calls else MOST_ORDERS
+def order_count(markers: int) -> int:
+    """Each order costs a copy of the calls. Few markers offer few starts, so they get more orders."""
+    return min(GROVES * -(-1024 // markers), MOST_ORDERS)
 
 
-def _lay_out_calls(device: Device, table: Table, place: int, calls: Array, orders: int) -> None:
-    xp, (rows, features) = device.xp, calls.shape
-    coded, wrapped = xp.asarray(CODES, "u1")[calls], xp.arange(features + WINDOW) % features
+def _orders(matrices: Sequence[Matrix], counts: Sequence[int]) -> Array:
+    orders = np.zeros((len(matrices), max(counts), max(matrix.features for matrix in matrices)), "u4")
+    for own, matrix, count in zip(orders, matrices, counts, strict=True):
+        own[:count, : matrix.features] = _shuffled(matrix.seed, count, matrix.features)
+    return orders
+
+
+@lru_cache(maxsize=128)  # one turn's matrices share a seed
+def _shuffled(seed: int, count: int, features: int) -> Array:
+    return np.random.default_rng(seed).permuted(np.tile(np.arange(features, dtype="u4"), (count, 1)), axis=1)
+
+
+def _lay_out(device: Device, matrix: Matrix, orders: Array, out: Array) -> None:
+    xp, (rows, features) = device.xp, matrix.values.shape
+    coded, wrapped = xp.asarray(CODES, "u1")[xp.asarray(matrix.values)], xp.arange(features + WINDOW) % features
 
     def copy(order: int) -> None:
-        table.values[place, order, :rows, : len(wrapped)] = coded.take(table.orders[place, order][wrapped], axis=1)
+        out[order, :rows, : len(wrapped)] = coded.take(orders[order][wrapped], axis=1)
 
-    device.each(copy, range(orders))
-
-
-def _lay_out_values(device: Device, table: Table, place: int, values: Array, train_rows: int) -> None:
-    xp, (rows, features) = device.xp, values.shape
-    table.values[place, 0, :rows, :features] = values
-    columns, feature = xp.ascontiguousarray(values[:train_rows].T), xp.arange(features)[:, None]
-    rising = xp.argsort(columns, axis=1)
-    ordered = columns[feature, rising]
-    ranks = xp.cumsum(xp.diff(ordered, axis=1, prepend=ordered[:, :1]) > 0, axis=1)
-    table.ranks[place][feature, rising] = ranks.astype("u4")
-    table.levels[place][feature, ranks] = ordered
+    device.each(copy, range(len(orders)))

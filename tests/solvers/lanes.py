@@ -2,6 +2,7 @@
 
 import sys
 import threading
+from functools import partial
 
 import numpy as np
 
@@ -22,13 +23,19 @@ class Watched:
         item = self.array[index]
         if isinstance(item, np.ndarray):
             return Watched(item, self.team)
-        self.team.touch(self._address_of(index), False)
+        self.team.touch(self._address_of(index), "read")
         # Numba widens integers in arithmetic, where NumPy's scalars would wrap.
         return int(item) if item.dtype.kind in "iu" and item.dtype != np.uint64 else item
 
     def __setitem__(self, index, value):
-        self.team.touch(self._address_of(index), True)
+        self.team.touch(self._address_of(index), "write")
         self.array[index] = value
+
+    @staticmethod
+    def atomically(combine, watched, index, value):
+        watched.team.touch(watched._address_of(index), "atomic")
+        with watched.team.lock:
+            watched.array[index] = combine(watched.array[index], value)
 
     def _address_of(self, index):
         index = index if isinstance(index, tuple) else (index,)
@@ -40,14 +47,14 @@ class Team:
     def __init__(self, size, skipped_line):
         self.size, self.skipped_line = size, skipped_line
         self.me, self.barrier, self.posts = threading.local(), threading.Barrier(size, timeout=30), [None] * size
-        self.log, self.races = {}, set()
+        self.log, self.races, self.lock = {}, set(), threading.Lock()
 
-    def touch(self, address, write):
+    def touch(self, address, kind):
         caller = sys._getframe(2)
         seen = self.log.setdefault((self.me.epoch, address), set())
-        seen.add((self.me.lane, write, caller.f_code.co_name))
-        for lane, wrote, function in tuple(seen):
-            if lane != self.me.lane and (write or wrote):
+        seen.add((self.me.lane, kind, caller.f_code.co_name))
+        for lane, earlier, function in tuple(seen):
+            if lane != self.me.lane and (kind != earlier or kind == "write"):
                 self.races.add((function, caller.f_code.co_name))
                 self.barrier.abort()
 
@@ -62,9 +69,9 @@ class Team:
         return values
 
     def words(self):
-        def count_before(flag):
-            flags = self.gather(int(flag), orders_memory=False)
-            return sum(flags[: self.me.lane]), sum(flags)
+        def sum_before(value):
+            values = self.gather(int(value), orders_memory=False)
+            return sum(values[: self.me.lane]), sum(values)
 
         words = {
             "lane": lambda: self.me.lane,
@@ -72,7 +79,10 @@ class Team:
             "sync": lambda: self.gather(None),
             "total": lambda value: sum(map(np.float64, self.gather(value))),
             "largest": lambda key: max(map(int, self.gather(key))),
-            "count_before": count_before,
+            "count_before": sum_before,
+            "sum_before": sum_before,
+            "add_to": partial(Watched.atomically, np.add),
+            "set_bits": partial(Watched.atomically, np.bitwise_or),
         }
         return {name: staticmethod(word) for name, word in words.items()}
 
@@ -90,11 +100,11 @@ class Lanes(Cpu):
     """All tasks share one slot, as they do in a CUDA block. The barrier at `skipped_line` orders no memory."""
 
     def __init__(self, size=3, skipped_line=None):
-        self.warp, self.skipped_line, self.kernels = size, skipped_line, set()
+        self.size, self.skipped_line, self.kernels = size, skipped_line, set()
 
     def launch(self, kernel, tasks, batch, scratch):
         self.kernels.add(kernel.name)
-        team, errors = Team(self.warp, self.skipped_line), []
+        team, errors = Team(self.size, self.skipped_line), []
         words = team.words()
         solver, arguments = kernel.link(lambda function: function, words), team.watch((batch, scratch(1)))
 
@@ -109,7 +119,7 @@ class Lanes(Cpu):
                 errors.append(error)
                 team.barrier.abort()
 
-        threads = [threading.Thread(target=lane, args=(number,)) for number in range(self.warp)]
+        threads = [threading.Thread(target=lane, args=(number,)) for number in range(self.size)]
         for thread in threads:
             thread.start()
         for thread in threads:

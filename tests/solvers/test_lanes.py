@@ -42,6 +42,12 @@ def test_several_lanes_do_not_race_and_agree_with_one(algorithm, kind):
         np.testing.assert_allclose(several.values, one.values, atol=0 if exact else 5e-3)
 
 
+def test_lanes_close_up_ranks_that_span_many_words():
+    values, labels = continuous(420, 2)
+    fold = problem("forest", values.round(2), flipped(labels, 0.1), test_rows=4, trees=(2,), mtry=(1,))
+    assert np.array_equal(solve("forest", fold, device=Lanes()).values, solve("forest", fold).values)
+
+
 def test_lanes_share_a_full_cache_of_kernel_rows(monkeypatch):
     monkeypatch.setattr("gpubench.solvers.gram.CACHE_SHARE", 0)
     several, one = (solve("one-class", small("one-class", "continuous"), device=device) for device in (Lanes(), Cpu()))
@@ -89,6 +95,8 @@ def run_block(size, body):
         threadIdx=me,
         syncthreads=block.wait,
         shfl_xor_sync=lambda _, value, step: exchange(value)[(me.x % 32) ^ step],
+        shfl_up_sync=lambda _, value, step: exchange(value)[me.x - step if me.x >= step else me.x],
+        shfl_sync=lambda _, value, source: exchange(value)[source],
         ballot_sync=lambda _, flag: sum(int(each) << place for place, each in enumerate(exchange(flag))),
         popc=lambda word: int(word).bit_count(),
         shared=SimpleNamespace(array=lambda length, dtype: shared.view(dtype)),
@@ -116,6 +124,12 @@ def test_cuda_reductions_keep_float64_and_reach_every_thread(size):
 
     expected = (size * 2**30 + float(values.sum()), size, ranked(values.max(), values.argmax()))
     assert run_block(size, body) == [expected] * size
+
+
+def test_cuda_sums_the_values_of_earlier_lanes():
+    values = np.random.default_rng(0).integers(2**40, size=32)
+    found = run_block(32, lambda words, lane: words.sum_before(values[lane]))
+    assert found == [(values[:lane].sum(), values.sum()) for lane in range(32)]
 
 
 def test_cuda_counts_the_flags_of_earlier_lanes():

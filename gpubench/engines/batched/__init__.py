@@ -6,6 +6,7 @@ from itertools import groupby
 from gpubench.engines.base import Engine, Failure, Problem, Scores
 from gpubench.engines.batched import memory
 from gpubench.engines.batched.fits import FITS
+from gpubench.engines.batched.shelf import Shelf
 from gpubench.engines.batched.stack import Stack
 from gpubench.matrix import Matrix
 from gpubench.solvers.device import Device
@@ -14,9 +15,9 @@ from gpubench.solvers.device import Device
 class Batched(Engine):
     name = "batched"
 
-    def __init__(self, algorithm: str, scale: bool, device: Device) -> None:
+    def __init__(self, algorithm: str, scale: bool, device: Device, shelf: Shelf | None = None) -> None:
         super().__init__(algorithm, scale)
-        self.device, self.device_name = device, device.name
+        self.device, self.device_name, self._shelf = device, device.name, shelf or Shelf()
         self._budget = memory.USABLE * device.free_bytes()
         self._stack: Stack | None = None
 
@@ -35,8 +36,7 @@ class Batched(Engine):
         batch: list[Problem] = []
         matrices: set[Matrix] = set()
         shape = memory.Shape.of(problems[0].matrix)
-        # Layouts made for tuning are dear, and serve the refits too if they stay in one batch.
-        ample = self.device.ample_bytes() * (16 if len(problems[0].candidates) > 1 or self._holds(problems) else 1)
+        ample = self.device.ample_bytes()
         for problem in problems:
             own = memory.Shape.of(problem.matrix)
             shape, count = memory.Shape._make(map(max, shape, own)), len(matrices) + (problem.matrix not in matrices)
@@ -54,6 +54,7 @@ class Batched(Engine):
         except MemoryError as error:  # CuPy's and RMM's are of this kind too
             reason = f"out of memory on {self.device_name}: {error}"
         self._stack = None
+        self._shelf.clear()
         if len(problems) == 1:
             return [Failure(reason)]
         half = len(problems) // 2
@@ -65,5 +66,5 @@ class Batched(Engine):
     def _stack_for(self, problems: Sequence[Problem]) -> Stack:
         matrices = list(dict.fromkeys(problem.matrix for problem in problems))
         if self._stack is None or not self._holds(problems):
-            self._stack = Stack(self.device, matrices, self.scale)
+            self._stack = Stack(self._shelf.take(self.device, matrices), self.scale)
         return self._stack

@@ -13,6 +13,7 @@ from gpubench.engines.batched.memory import kernel_on_demand
 from gpubench.engines.batched.stack import Stack
 from gpubench.models import Candidate, gamma_of
 from gpubench.solvers.bayes import bayes_scores
+from gpubench.solvers.columns import standardised
 from gpubench.solvers.device import Problems
 from gpubench.solvers.forest import Settings, forest_scores
 from gpubench.solvers.gram import Gram
@@ -133,9 +134,8 @@ def _trees(bagged: bool, stack: Stack, problems: Sequence[Problem]) -> list[Scor
 
 
 def naive_bayes(stack: Stack, problems: Sequence[Problem]) -> list[Scores]:
-    return _side_by_side(
-        stack, problems, lambda *_: (), lambda packed, _: bayes_scores(stack.device, packed, stack.columns64)
-    )
+    columns = standardised(stack.device, stack.shared.columns, stack.scale, "f8")
+    return _side_by_side(stack, problems, lambda *_: (), lambda packed, _: bayes_scores(stack.device, packed, columns))
 
 
 def mlp(stack: Stack, problems: Sequence[Problem]) -> list[Scores]:

@@ -34,7 +34,7 @@ def _matrix_bytes(algorithm: str, shape: Shape, candidates: int) -> int:
     """What one more matrix adds to a batch."""
     cells, pairs = shape.rows * shape.features, shape.rows * shape.train_rows
     if algorithm in ("forest", "tree"):
-        copies = order_count(max(shape.features, 1), calls=True) + 3
+        copies = order_count(max(shape.features, 1)) + 3
         return copies * shape.rows * (shape.features + WINDOW) if shape.calls else 28 * cells
     if _stores_kernel(algorithm, shape, candidates):
         return (4 if algorithm == "svm-linear" else 8) * pairs

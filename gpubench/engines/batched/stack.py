@@ -1,28 +1,27 @@
 """Matrices on a device, padded to one shape and laid out as each solver needs."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
 
 from gpubench.engines.base import Problem
+from gpubench.engines.batched.shelf import Shared
 from gpubench.matrix import Matrix
 from gpubench.solvers import pairwise
-from gpubench.solvers.device import Device, Problems
+from gpubench.solvers.device import Problems
 from gpubench.solvers.team import Array
-from gpubench.solvers.tree_table import Table, tree_table
+from gpubench.solvers.tree_table import Table, table_of_calls, table_of_numbers
 
 
 class Stack:
-    """The matrices are all calls or all continuous. A layout is made once, and serves tuning and the refits."""
+    """One model's layouts. Each is made once, and serves tuning and the refits."""
 
-    def __init__(self, device: Device, matrices: Sequence[Matrix], scale: bool) -> None:
-        self.device, self.xp, self.matrices, self.scale = device, device.xp, matrices, scale
-        self.place = {matrix: place for place, matrix in enumerate(matrices)}
-        self.calls = matrices[0].values.dtype == np.int8
-        self.rows = max(len(matrix.values) for matrix in matrices)
-        self.train_rows = max(matrix.train_rows for matrix in matrices)
-        self.features = max(matrix.features for matrix in matrices)
+    def __init__(self, shared: Shared, scale: bool) -> None:
+        self.shared, self.device, self.xp, self.scale = shared, shared.device, shared.device.xp, scale
+        self.matrices, self.rows, self.train_rows = shared.matrices, shared.rows, shared.train_rows
+        self.place = {matrix: place for place, matrix in enumerate(self.matrices)}
+        self.calls = self.matrices[0].values.dtype == np.int8
 
     def pack(self, problems: Sequence[Problem]) -> Problems:
         sign = np.zeros((len(problems), self.train_rows), "f4")
@@ -48,28 +47,23 @@ class Stack:
     def rankings(self) -> Array:
         return self._pairwise(pairwise.rankings, "u4", by_training_row=False)
 
-    @cached_property
+    @property
     def columns32(self) -> Array:
-        return self._columns(lambda matrix: matrix.centred(self.scale, self.xp), "f4")
-
-    @cached_property
-    def columns64(self) -> Array:
-        return self._columns(lambda matrix: matrix.centred(self.scale, self.xp), "f8")
+        return self.shared.standardised(self.scale)
 
     @cached_property
     def lasso_inputs(self) -> tuple[Array, Array]:
         """Columns, as bytes or standardised, and the penalties that make up for that choice of units."""
-        penalty = np.ones((len(self.matrices), self.features), "f4")
+        penalty = np.ones((len(self.matrices), self.shared.features), "f4")
         for own, matrix in zip(penalty, self.matrices, strict=True):
             own[: matrix.features] = (matrix.sd if self.scale else 1) / (1 if self.calls else matrix.sd)
-        if self.calls:
-            return self._columns(lambda matrix: self.xp.asarray(matrix.values), "i1"), self.xp.asarray(penalty)
-        return self._columns(lambda matrix: matrix.centred(True, self.xp), "f4"), self.xp.asarray(penalty)
+        return self.shared.columns.values if self.calls else self.shared.standardised(True), self.xp.asarray(penalty)
 
     @cached_property
     def tree_table(self) -> Table:
-        values = [self.xp.asarray(matrix.values) for matrix in self.matrices]
-        return tree_table(self.device, values, [m.train_rows for m in self.matrices], [m.seed for m in self.matrices])
+        if self.calls:
+            return table_of_calls(self.device, self.matrices)
+        return table_of_numbers(self.device, self.matrices, self.shared.columns.values, *self.shared.ranks)
 
     def _pairwise(self, finish: pairwise.Finish, dtype: str, by_training_row: bool = True) -> Array:
         shape = (self.train_rows, self.rows) if by_training_row else (self.rows, self.train_rows)
@@ -80,15 +74,6 @@ class Stack:
             training = centred[: matrix.train_rows]
             left, right = (training, centred) if by_training_row else (centred, training)
             pairwise.fill_pairwise(self.device, left, right, finish, out[self.place[matrix]])
-
-        self.device.each(fill, self.matrices)
-        return out
-
-    def _columns(self, values: Callable[[Matrix], Array], dtype: str) -> Array:
-        out = self.xp.zeros((len(self.matrices), self.features, self.rows), dtype)
-
-        def fill(matrix: Matrix) -> None:
-            out[self.place[matrix], : matrix.features, : len(matrix.values)] = values(matrix).T
 
         self.device.each(fill, self.matrices)
         return out
