@@ -1,6 +1,7 @@
 """The one shape that every input format is read into."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -32,6 +33,10 @@ class Dataset:
     @property
     def is_genotypes(self) -> bool:
         return bool(self.values.dtype == np.int8)
+
+    @cached_property
+    def column_of(self) -> dict[str, int]:
+        return {name: column for column, name in enumerate(self.features.tolist())}
 
     def gaps(self) -> NDArray[np.bool_]:
         return self.values == GAP if self.is_genotypes else np.isnan(self.values)

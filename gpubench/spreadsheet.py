@@ -22,5 +22,6 @@ def write_csv(frame: pd.DataFrame, path: Path) -> None:
     """Write `frame` with its text, headers too, escaped."""
     safe = frame.copy(deep=False)
     for name in frame.select_dtypes(include=["str", "object", "category"]):
-        safe[name] = frame[name].map(escape)
+        if formulas := {cell: escape(cell) for cell in frame[name].unique() if escape(cell) is not cell}:
+            safe[name] = frame[name].astype(object).replace(formulas)
     safe.rename(columns=escape).to_csv(path, index=False)

@@ -19,14 +19,15 @@ def check_pool(study: Study, pool: Pool) -> None:
                 f"{pool.dataset} has no {name!r} samples left after quality control. "
                 "Check the labels, or lower --min-call-rate."
             )
+    grouped = pool.group_codes.max() + 1 < len(pool.labels)
     for turn in turns(study):
-        _check_classes(partition(study, pool, turn))
+        if grouped or turn.repeat == 1:  # with no groups, every repeat has as many of each class in each part
+            _check_classes(partition(study, pool, turn))
 
 
 def _check_feature_sets(study: Study, pool: Pool) -> None:
-    present = set(pool.table.features.tolist())
     for name, feature_set in study.feature_sets.items():
-        if missing := [feature for feature in names_in(feature_set) if feature not in present]:
+        if missing := [feature for feature in names_in(feature_set) if feature not in pool.table.column_of]:
             hint = (
                 "It is for hairpins: use all, low-variance or a list"
                 if isinstance(feature_set, str)

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numba import njit
 from numpy.typing import NDArray
 
-from gpubench.dataset import GAP
+from gpubench.dataset import GAP, Dataset
 from gpubench.matrix import Matrix
 from gpubench.protocol.draws import key_of
 from gpubench.protocol.negatives import raw_values
@@ -39,8 +40,8 @@ def columns_of(feature_set: FeatureSet, partition: Partition) -> NDArray[np.intp
         return np.arange(len(pool.table.features))
     if feature_set == "low-variance":
         positives = partition.train[pool.labels[partition.train]]
-        return _least_varying(pool.table.values[pool.rows[positives]])
-    return np.flatnonzero(np.isin(pool.table.features, names_in(feature_set)))
+        return _least_varying(pool.table, pool.rows[positives])
+    return np.array(sorted({pool.table.column_of[name] for name in names_in(feature_set)}), np.intp)
 
 
 def names_in(feature_set: FeatureSet) -> Sequence[str]:
@@ -52,11 +53,26 @@ def names_in(feature_set: FeatureSet) -> Sequence[str]:
     return () if isinstance(feature_set, str) else feature_set
 
 
-def _least_varying(values: NDArray[Any]) -> NDArray[np.intp]:
-    known = values != GAP if values.dtype == np.int8 else ~np.isnan(values)
-    # Measured from a value that the column holds, a constant's variance is exactly zero.
-    shifted = np.where(known, values - values[known.argmax(axis=0), np.arange(values.shape[1])], 0.0)
-    count = np.maximum(np.count_nonzero(known, axis=0), 1)
-    variance = (count * np.einsum("ij,ij->j", shifted, shifted) - shifted.sum(axis=0) ** 2) / count**2
+def _least_varying(table: Dataset, rows: NDArray[np.intp]) -> NDArray[np.intp]:
+    count, _, first, second = sums = np.zeros((4, len(table.features)))
+    _add_up(table.values, rows, GAP if table.is_genotypes else np.nan, *sums)
+    variance = (count * second - first**2) / np.maximum(count, 1) ** 2
     varying = np.flatnonzero(variance > 0)
     return np.sort(varying[np.argsort(variance[varying], kind="stable")[:SET_SIZE]])
+
+
+@njit(cache=True, nogil=True)
+def _add_up(
+    values: NDArray[Any], rows: NDArray[np.intp], gap: float, count: Any, origin: Any, first: Any, second: Any
+) -> None:
+    """Measured from a value that the column holds, a constant's variance is exactly zero."""
+    for row in rows:
+        line = values[row]
+        for column in range(len(line)):
+            value = np.float64(line[column])
+            known = (value == value) & (value != gap)
+            origin[column] = origin[column] if count[column] else value
+            shifted = value - origin[column] if known else 0.0
+            count[column] += known
+            first[column] += shifted
+            second[column] += shifted * shifted

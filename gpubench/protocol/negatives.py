@@ -2,15 +2,19 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import lru_cache, partial
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
+from numba import njit
 from numpy.typing import NDArray
 
 from gpubench.protocol.draws import generator
 from gpubench.protocol.pool import Pool
 from gpubench.protocol.splits import Partition
+
+Selection = tuple[NDArray[Any], NDArray[np.intp], NDArray[np.intp]]
+"""A table, and rows and columns of it."""
 
 
 def with_shuffled_negatives(pool: Pool, shuffle: str, pooled: bool) -> Pool:
@@ -33,20 +37,28 @@ def with_shuffled_negatives(pool: Pool, shuffle: str, pooled: bool) -> Pool:
 def raw_values(partition: Partition, column_sets: Sequence[NDArray[np.intp]]) -> Iterator[NDArray[Any]]:
     """For each set of columns: the training rows, then the test rows, with any negatives made."""
     pool, members = partition.pool, np.concatenate([partition.train, partition.test])
-    made = _negatives(partition) if pool.shuffle else None
+    if not pool.shuffle:
+        yield from (_take(pool.table.values, pool.rows[members], columns) for columns in column_sets)
+        return
+    made, real, unreal = (
+        _negatives(partition),
+        np.flatnonzero(pool.labels[members]),
+        np.flatnonzero(~pool.labels[members]),
+    )
     for columns in column_sets:
-        values = _take(pool.table.values, pool.rows[members], columns)
-        if made is not None:
-            values[~pool.labels[members]] = made(columns)
+        values = np.empty((len(members), len(columns)), pool.table.values.dtype)
+        _copy(pool.table.values, pool.rows[members[real]], columns, values, real)
+        _copy(*made(columns), values, unreal)
         yield values
 
 
-def _negatives(partition: Partition) -> Callable[[NDArray[np.intp]], NDArray[Any]]:
-    """Gives chosen columns of a split's made negatives. A row is shuffled whole, before any are chosen."""
+def _negatives(partition: Partition) -> Callable[[NDArray[np.intp]], Selection]:
+    """Says where chosen columns of a split's made negatives are. A row is shuffled whole, before any are chosen."""
     pool, seed = partition.pool, partition.study.seed
     parts = [part[~pool.labels[part]] for part in (partition.train, partition.test)]
     if partition.study.negative_shuffle == "pooled":
-        return partial(_take, _pooled(pool, seed), np.concatenate(parts) - np.count_nonzero(pool.labels))
+        pooled, rows = _pooled(pool, seed), np.concatenate(parts) - np.count_nonzero(pool.labels)
+        return lambda columns: (pooled, rows, columns)
 
     def shuffled(columns: NDArray[np.intp]) -> NDArray[Any]:
         sources = (_take(pool.table.values, pool.rows[part], columns) for part in parts)
@@ -54,9 +66,11 @@ def _negatives(partition: Partition) -> Callable[[NDArray[np.intp]], NDArray[Any
             [_shuffle(pool, values, seed, *partition.turn, side) for side, values in enumerate(sources)]
         )
 
+    rows = np.arange(sum(map(len, parts)))
     if pool.shuffle == "colshuf":
-        return shuffled
-    return partial(shuffled(np.arange(len(pool.table.features))).take, axis=1)
+        return lambda columns: (shuffled(columns), rows, np.arange(len(columns)))
+    whole = shuffled(np.arange(len(pool.table.features)))
+    return lambda columns: (whole, rows, columns)
 
 
 @lru_cache(maxsize=4)
@@ -69,5 +83,19 @@ def _shuffle(pool: Pool, values: NDArray[Any], *axes: object) -> NDArray[Any]:
 
 
 def _take(values: NDArray[Any], rows: NDArray[np.intp], columns: NDArray[np.intp]) -> NDArray[Any]:
-    chosen = values.take(rows, axis=0)
-    return chosen if len(columns) == values.shape[1] else chosen.take(columns, axis=1)
+    if len(columns) == values.shape[1]:
+        return values.take(rows, axis=0)
+    chosen = np.empty((len(rows), len(columns)), values.dtype)
+    _copy(values, rows, columns, chosen, np.arange(len(rows)))
+    return chosen
+
+
+@njit(cache=True, nogil=True)
+def _copy(
+    values: NDArray[Any], rows: NDArray[np.intp], columns: NDArray[np.intp], out: NDArray[Any], places: NDArray[np.intp]
+) -> None:
+    """`out[places] = values[np.ix_(rows, columns)]`, several times as fast, and while other threads run."""
+    for row in range(len(rows)):
+        source, target = values[rows[row]], out[places[row]]
+        for column in range(len(columns)):
+            target[column] = source[np.uintp(columns[column])]

@@ -1,6 +1,7 @@
 """The folder's tables, all derived from its units and the plan."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +17,7 @@ from gpubench.runner.folder import RunFolder, atomically, read_unit
 from gpubench.runner.plan import CellKey, Plan
 from gpubench.runner.units import KEY_FIELDS, PREDICTION_FIELDS, ROW_FIELDS, TUNING_FIELDS
 from gpubench.spreadsheet import write_csv
+from gpubench.threads import parallel_map
 
 KEYS = list(CellKey._fields)
 RESULT_COLUMNS = [*KEYS, "engine", "device", "params", "status", "message", *Confusion._fields, *METRICS, "seconds"]
@@ -34,17 +36,23 @@ def write_tables(folder: RunFolder, plan: Plan) -> pd.DataFrame:
     """Returns the result rows. The long tables are streamed, a unit at a time."""
     stamps = pd.Index(np.fromiter(map(plan.stamp, plan.cells()), "u8"))
     rows, units = _rows(folder, stamps)
-    with atomically(folder.path / "results.parquet") as partial:
-        rows.to_parquet(partial, index=False)
-    for name, table in (("results", rows[RESULT_COLUMNS]), ("summary", summarise(rows))):
-        with atomically(folder.path / f"{name}.csv") as partial:
-            write_csv(table, partial)
-    tuned = units if plan.study.needs_inner_folds else {}
-    _write(folder.path / "tuning.parquet", [*KEY_FIELDS, *TUNING_FIELDS], _unnested(tuned, "tuning", TUNING_FIELDS))
+    tuning = _unnested(units if plan.study.needs_inner_folds else {}, "tuning", TUNING_FIELDS)
+    writers: dict[str, Callable[[Path], object]] = {
+        "splits.parquet": partial(_stream, [*SPLIT_KEYS, *SPLIT_FIELDS], _splits(plan)),
+        "results.csv": partial(write_csv, rows[RESULT_COLUMNS]),
+        "results.parquet": partial(rows.to_parquet, index=False),
+        "summary.csv": partial(write_csv, summarise(rows)),
+        "tuning.parquet": partial(_stream, [*KEY_FIELDS, *TUNING_FIELDS], tuning),
+    }
     if plan.study.predictions:
         predictions = _unnested(units, "test", PREDICTION_FIELDS)
-        _write(folder.path / "predictions.parquet", [*KEY_FIELDS, *PREDICTION_FIELDS], predictions)
-    _write(folder.path / "splits.parquet", [*SPLIT_KEYS, *SPLIT_FIELDS], _splits(plan))
+        writers["predictions.parquet"] = partial(_stream, [*KEY_FIELDS, *PREDICTION_FIELDS], predictions)
+
+    def write(name: str) -> None:
+        with atomically(folder.path / name) as path:
+            writers[name](path)
+
+    parallel_map(write, writers)
     return rows
 
 
@@ -98,9 +106,9 @@ def _split(own: Partition, samples: pa.Array, noise: float, with_folds: bool) ->
     ]
 
 
-def _write(path: Path, fields: list, parts: Iterable[list[pa.Array]]) -> None:
+def _stream(fields: list, parts: Iterable[list[pa.Array]], path: Path) -> None:
     schema = pa.schema(fields)
-    with atomically(path) as partial, pq.ParquetWriter(partial, schema, write_statistics=False) as writer:
+    with pq.ParquetWriter(path, schema, write_statistics=False) as writer:
         waiting, rows = [schema.empty_table()], 0
         for columns in parts:
             waiting.append(pa.table(columns, schema=schema))
