@@ -18,7 +18,7 @@ class Columns(NamedTuple):
 
 def standardised(device: Device, columns: Columns, scale: bool, dtype: str = "f4") -> Array:
     """Centred in float64 before any narrowing, so that a feature with a large offset survives."""
-    out = device.xp.empty(columns.values.shape, dtype)
+    out = device.aligned(columns.values.shape, dtype)
     device.launch(STANDARDISE, out.shape[0] * out.shape[1], (columns, scale, out), lambda slots: (slots,))
     return out
 

@@ -1,5 +1,6 @@
 """Runs kernels on all CPU cores, one thread to a team."""
 
+import math
 from collections.abc import Callable, Iterable
 from functools import cache
 from queue import SimpleQueue
@@ -11,11 +12,13 @@ import psutil
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
+from gpubench.solvers.device import padded
 from gpubench.solvers.kernel import Function, Kernel
 from gpubench.solvers.team import Array
 from gpubench.threads import blocks, parallel_map, thread_count
 
 CALLS_PER_THREAD = 64  # enough to even out unequal tasks and to answer Ctrl-C, and few enough to cost nothing
+CACHE_LINE = 64  # bytes; a vector load that straddles two costs double
 LEAST_SHARE = 8  # rows; a thinner product waits on memory
 solve: Function  # set in each kernel's copy of `_run_tasks`
 
@@ -47,6 +50,11 @@ class Cpu:
 
     def each(self, function: Callable[[Any], None], items: Iterable[Any]) -> None:
         parallel_map(function, items)
+
+    def aligned(self, shape: tuple[int, ...], dtype: Any) -> Array:
+        size = math.prod(padded(shape)) * np.dtype(dtype).itemsize
+        memory = self.xp.zeros(size + CACHE_LINE, "u1")
+        return memory[-memory.ctypes.data % CACHE_LINE :][:size].view(dtype).reshape(padded(shape))
 
     def to_host(self, array: Array) -> NDArray[Any]:
         return np.asarray(array)

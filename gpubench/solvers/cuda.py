@@ -9,6 +9,7 @@ from numba import cuda
 from numpy.typing import NDArray
 
 from gpubench.solvers.cuda_team import cuda_team, shared_bytes
+from gpubench.solvers.device import padded
 from gpubench.solvers.kernel import Function, Kernel
 from gpubench.solvers.team import Array
 
@@ -41,6 +42,9 @@ class Cuda:
     def each(self, function: Callable[[Any], None], items: Iterable[Any]) -> None:
         for item in items:
             function(item)
+
+    def aligned(self, shape: tuple[int, ...], dtype: Any) -> Array:
+        return self.xp.zeros(padded(shape), dtype)
 
     def to_host(self, array: Array) -> NDArray[Any]:
         return self.xp.asnumpy(array)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Protocol
 from numpy.typing import NDArray
 
 from gpubench.solvers.kernel import Kernel
-from gpubench.solvers.team import Array
+from gpubench.solvers.team import WARP, Array
 
 
 class Device(Protocol):
@@ -24,12 +24,19 @@ class Device(Protocol):
     def each(self, function: Callable[[Any], None], items: Iterable[Any]) -> None:
         """Run array code on independent items."""
 
+    def aligned(self, shape: tuple[int, ...], dtype: Any) -> Array:
+        """Zeros, with the last axis `padded` so that every row starts a cache line."""
+
     def to_host(self, array: Array) -> NDArray[Any]: ...
 
     def ample_bytes(self) -> float:
         """A batch of this size gains nothing from a further matrix."""
 
     def free_bytes(self) -> int: ...
+
+
+def padded(shape: tuple[int, ...]) -> tuple[int, ...]:
+    return (*shape[:-1], -(-shape[-1] // WARP) * WARP)
 
 
 class Problems(NamedTuple):

@@ -43,7 +43,7 @@ def row_cache(device: Device, gram: Gram, slots: int, train_rows: int) -> Cache:
     room = int(CACHE_SHARE * device.free_bytes()) // (4 * slots * width) if gram.on_demand else 0
     capacity = max(2, min(train_rows, room))
     shapes = ((slots, train_rows), (slots, capacity + 1))
-    return Cache(xp.empty((slots, capacity, width), "f4"), *(xp.empty(shape, "i4") for shape in shapes))
+    return Cache(device.aligned((slots, capacity, width), "f4"), *(xp.empty(shape, "i4") for shape in shapes))
 
 
 def forget(rows: Rows) -> None:

@@ -67,7 +67,7 @@ def lasso_paths(device: Device, problems: Problems, columns: Array, penalty: Arr
     paths = Paths(problems, columns, penalty, lambdas, scores, xp.zeros(lambdas.shape, bool))
 
     def scratch(slots: int) -> Scratch:
-        by_row, by_feature = xp.empty((slots, 5, rows), "f4"), xp.empty((slots, 6, features), "f4")
+        by_row, by_feature = device.aligned((slots, 5, rows), "f4"), xp.empty((slots, 6, features), "f4")
         return Scratch(by_row, by_feature, xp.empty((slots, features), "u4"))
 
     device.launch(KERNEL, count, paths, scratch)

@@ -7,7 +7,7 @@ step size shrinks. Weights start uniform within Glorot's bound. The score is the
 import math
 from typing import NamedTuple
 
-from numpy import float32
+from numpy import float32, uint64
 
 from gpubench.solvers.device import Device, Problems
 from gpubench.solvers.kernel import Kernel
@@ -15,6 +15,7 @@ from gpubench.solvers.team import Array, Scalar, below, direction, lane, lanes, 
 
 FIRST_STEP, LEAST_STEP, MOST_STEP = float32(0.1), float32(1e-6), float32(50)
 GROWTH, SHRINKAGE = float32(1.2), float32(0.5)
+TILE = 512  # rows whose activations stay in the nearest cache; a multiple of the lanes
 ZERO, ONE = float32(0), float32(1)
 
 
@@ -44,7 +45,7 @@ def mlp_scores(
 
     def scratch(slots: int) -> Scratch:
         weights = xp.empty((slots, 4, units, max(columns.shape[1] + 1, units)), "f4")
-        return Scratch(weights, xp.empty((slots, 2, units, columns.shape[2]), "f4"))
+        return Scratch(weights, device.aligned((slots, 2, units, columns.shape[2]), "f4"))
 
     device.launch(KERNEL, len(problem), networks, scratch)
     return networks.scores
@@ -59,8 +60,8 @@ def train(task: int, slot: int, networks: Networks, scratch: Scratch) -> None:
     for _ in range(networks.steps[task]):
         forward(columns, weights[0], active, len(sign))
         backward(sign, weights[0], active, error)
-        for unit in range(hidden + 1):
-            gradients(columns if unit < hidden else active[:hidden], error[unit, : len(sign)], weights[1, unit])
+        gradients(columns, error[:hidden], len(sign), weights[1])
+        gradients(active[:hidden], error[hidden : hidden + 1], len(sign), weights[1, hidden:])
         sync()
         update(weights, hidden, len(columns))
     forward(columns, weights[0], active, columns.shape[1])
@@ -81,26 +82,34 @@ def initialise(weights: Array, hidden: Scalar, features: Scalar, seed: Scalar) -
 
 def forward(columns: Array, weights: Array, active: Array, rows: Scalar) -> None:
     hidden = len(active) - 1
-    for unit in range(hidden + 1):
-        activate(columns if unit < hidden else active[:hidden], weights[unit], active[unit, :rows])
+    for first in range(0, rows, TILE):
+        stop = min(first + TILE, rows)
+        activate(columns, weights[:hidden], active[:hidden], first, stop)
+        activate(active[:hidden], weights[hidden:], active[hidden:], first, stop)
 
 
-def activate(inputs: Array, weights: Array, out: Array) -> None:
-    """Inputs are taken four at a time, which saves most loads and stores of `out`."""
-    count, bias = len(inputs), weights[len(inputs)]
-    for row in range(lane(), len(out), lanes()):
-        out[row] = bias
+def activate(inputs: Array, weights: Array, outs: Array, first: Scalar, stop: Scalar) -> None:
+    """A layer, on some rows. Inputs are taken four at a time, which saves most loads and stores of `outs`."""
+    count, rows = len(inputs), range(uint64(first + lane()), uint64(stop), uint64(lanes()))
+    for unit in range(len(outs)):
+        out, bias = outs[unit], weights[unit, count]
+        for row in rows:
+            out[row] = bias
     for i in range(0, count - 3, 4):
         a, b, c, d = inputs[i], inputs[i + 1], inputs[i + 2], inputs[i + 3]
-        wa, wb, wc, wd = weights[i], weights[i + 1], weights[i + 2], weights[i + 3]
-        for row in range(lane(), len(out), lanes()):
-            out[row] += wa * a[row] + wb * b[row] + wc * c[row] + wd * d[row]
-    for i in range(count - count % 4, count):
-        a, wa = inputs[i], weights[i]
-        for row in range(lane(), len(out), lanes()):
-            out[row] += wa * a[row]
-    for row in range(lane(), len(out), lanes()):
-        out[row] = logistic(out[row])
+        for unit in range(len(outs)):
+            out, own = outs[unit], weights[unit]
+            wa, wb, wc, wd = own[i], own[i + 1], own[i + 2], own[i + 3]
+            for row in rows:
+                out[row] += wa * a[row] + wb * b[row] + wc * c[row] + wd * d[row]
+    for unit in range(len(outs)):
+        out = outs[unit]
+        for i in range(count - count % 4, count):
+            a, wa = inputs[i], weights[unit, i]
+            for row in rows:
+                out[row] += wa * a[row]
+        for row in rows:
+            out[row] = logistic(out[row])
 
 
 def backward(sign: Array, weights: Array, active: Array, error: Array) -> None:
@@ -115,22 +124,27 @@ def backward(sign: Array, weights: Array, active: Array, error: Array) -> None:
     sync()
 
 
-def gradients(inputs: Array, error: Array, out: Array) -> None:
-    """Each lane sums whole columns, which spares the team a reduction for every weight."""
-    last = len(inputs) - 1
-    for i in range(4 * lane(), len(inputs), 4 * lanes()):
+def gradients(inputs: Array, errors: Array, rows: Scalar, outs: Array) -> None:
+    """A lane sums four whole inputs for one unit, which spares the team a reduction for every weight.
+
+    Neighbouring turns take the same inputs, so those are read from memory once.
+    """
+    last, units = len(inputs) - 1, len(errors)
+    for turn in range(lane(), (last // 4 + 1) * units, lanes()):
+        i, error, out = turn // units * 4, errors[turn % units], outs[turn % units]
         j, k, m = min(i + 1, last), min(i + 2, last), min(i + 3, last)
         a, b, c, d, sa, sb, sc, sd = inputs[i], inputs[j], inputs[k], inputs[m], ZERO, ZERO, ZERO, ZERO
-        for row in range(len(error)):
+        for row in range(rows):
             e = error[row]
             sa, sb, sc, sd = sa + a[row] * e, sb + b[row] * e, sc + c[row] * e, sd + d[row] * e
         out[m], out[k], out[j], out[i] = sd, sc, sb, sa
-    bias = ZERO
-    for row in range(lane(), len(error), lanes()):
-        bias += error[row]
-    summed = total(bias)
-    if lane() == 0:
-        out[len(inputs)] = summed
+    for unit in range(units):
+        error, bias = errors[unit], ZERO
+        for row in range(lane(), rows, lanes()):
+            bias += error[row]
+        summed = total(bias)
+        if lane() == 0:
+            outs[unit, len(inputs)] = summed
 
 
 def update(weights: Array, hidden: Scalar, features: Scalar) -> None:
@@ -147,4 +161,4 @@ def update(weights: Array, hidden: Scalar, features: Scalar) -> None:
     sync()
 
 
-KERNEL = Kernel("mlp", train, cuda_lanes=64)
+KERNEL = Kernel("mlp", train, cuda_lanes=256)

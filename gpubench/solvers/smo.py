@@ -72,7 +72,7 @@ def smo_paths(
     paths = Paths(problems, gram, costs, coef, budget, pull, scores, xp.zeros(costs.shape, bool))
 
     def scratch(slots: int) -> Scratch:
-        by_row, fitted = xp.empty((slots, 4, rows), "f4"), xp.empty((slots, gram.values.shape[2]), "f8")
+        by_row, fitted = device.aligned((slots, 4, rows), "f4"), device.aligned((slots, gram.values.shape[2]), "f8")
         return Scratch(by_row, fitted, row_cache(device, gram, slots, rows))
 
     device.launch(KERNEL, count, paths, scratch)

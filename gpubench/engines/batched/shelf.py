@@ -24,7 +24,7 @@ class Shared:
     @cached_property
     def columns(self) -> Columns:
         xp, matrices = self.device.xp, self.matrices
-        out = xp.zeros((len(matrices), self.features, self.rows), matrices[0].values.dtype)
+        out = self.device.aligned((len(matrices), self.features, self.rows), matrices[0].values.dtype)
 
         def fill(place: int) -> None:
             values = matrices[place].values

@@ -67,7 +67,7 @@ class Stack:
 
     def _pairwise(self, finish: pairwise.Finish, dtype: str, by_training_row: bool = True) -> Array:
         shape = (self.train_rows, self.rows) if by_training_row else (self.rows, self.train_rows)
-        out = self.xp.zeros((len(self.matrices), *shape), dtype)
+        out = self.device.aligned((len(self.matrices), *shape), dtype)
 
         def fill(matrix: Matrix) -> None:
             centred = matrix.centred(self.scale, self.xp)
