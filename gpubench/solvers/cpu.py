@@ -19,7 +19,7 @@ from gpubench.threads import blocks, parallel_map, thread_count
 
 CALLS_PER_THREAD = 64  # enough to even out unequal tasks and to answer Ctrl-C, and few enough to cost nothing
 CACHE_LINE = 64  # bytes; a vector load that straddles two costs double
-LEAST_SHARE = 8  # rows; a thinner product waits on memory
+LEAST_SHARE = 256  # rows or columns; fewer do not repay a thread
 solve: Function  # set in each kernel's copy of `_run_tasks`
 
 

@@ -19,7 +19,7 @@ class Device(Protocol):
         """Run every task. `scratch(slots)` allocates working memory for that many teams."""
 
     def share(self, items: int) -> int:
-        """How many rows of a matrix product to give each call of `each`."""
+        """How many of a matrix's rows or columns to give each call of `each`."""
 
     def each(self, function: Callable[[Any], None], items: Iterable[Any]) -> None:
         """Run array code on independent items."""

@@ -1,7 +1,5 @@
 """Support vector machines: SMO where it is quick, and SMO from an ADMM start where it is not."""
 
-import numpy as np
-
 from gpubench.solvers.admm import admm_starts
 from gpubench.solvers.device import Device, Problems
 from gpubench.solvers.gram import Gram
@@ -22,7 +20,7 @@ def svm_paths(device: Device, gram: Gram, problems: Problems, costs: Array) -> t
     problem, step = xp.nonzero((costs > 0) & ~paths.converged)
     if len(problem) and not gram.on_demand:
         hard, hard_costs = Problems(*(field[problem] for field in problems)), costs[problem, step]
-        starts = _starts(device, hard, gram, hard_costs)
+        starts = admm_starts(device, gram.values, hard, hard_costs)
         finish = smo_paths(device, hard, gram, hard_costs[:, None].copy(), starts, MOST_STEPS, 1.0)
         paths.scores[problem, step], paths.converged[problem, step] = finish.scores[:, 0], finish.converged[:, 0]
     return paths.scores, paths.converged
@@ -39,17 +37,3 @@ def one_class_scores(device: Device, gram: Gram, problems: Problems, nus: Array)
         paths = smo_paths(device, positives, gram, (nu > 0).astype("f8"), start, MOST_STEPS, 0.0)
         scores[:, step], converged[:, step] = paths.scores[:, 0], paths.converged[:, 0]
     return scores, converged
-
-
-def _starts(device: Device, problems: Problems, gram: Gram, costs: Array) -> Array:
-    xp, matrices, sizes = device.xp, device.to_host(problems.matrix), device.to_host(problems.rows)
-    starts = xp.zeros(problems.sign.shape, "f8")
-
-    def start(matrix: int) -> None:
-        members = np.flatnonzero(matrices == matrix)
-        own, rows = xp.asarray(members), int(sizes[members[0]])
-        kernel = xp.ascontiguousarray(gram.values[matrix, :rows, :rows])
-        starts[own, :rows] = admm_starts(device, kernel, problems.sign[own, :rows], costs[own])
-
-    device.each(start, np.unique(matrices).tolist())
-    return starts

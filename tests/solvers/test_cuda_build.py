@@ -36,6 +36,7 @@ class Recorder(Cpu):
 @pytest.fixture(scope="module")
 def launches():
     recorder = Recorder()
+    recorder.smo_patience = 0  # so that ADMM is needed
     for algorithm in ALGORITHMS:
         for data in (genotypes(60, 20), continuous(60)):
             solve(algorithm, problem(algorithm, *data), device=recorder)

@@ -37,15 +37,15 @@ def _matrix_bytes(algorithm: str, shape: Shape, candidates: int) -> int:
         copies = order_count(max(shape.features, 1)) + 3
         return copies * shape.rows * (shape.features + WINDOW) if shape.calls else 28 * cells
     if _stores_kernel(algorithm, shape, candidates):
-        return (4 if algorithm == "svm-linear" else 8) * pairs
+        return (4 if algorithm == "svm-linear" else 8) * pairs + 8 * shape.train_rows**2  # with ADMM's projector
     sizes = {"knn": 4 * pairs, "lasso": cells if shape.calls else 4 * cells, "naive-bayes": 8 * cells}
     return sizes.get(algorithm, 4 * cells)
 
 
 def _working_bytes(algorithm: str, shape: Shape, candidates: int) -> int:
-    """What is needed for a while, for one matrix at a time: its float64 copy, or ADMM's inverse."""
+    """What is needed for a while, for one matrix at a time: its float64 copy, or the room to invert."""
     copy = 0 if shape.calls and algorithm in ("lasso", "forest", "tree") else 16 * shape.rows * shape.features
-    return max(copy, 32 * shape.train_rows**2 if _stores_kernel(algorithm, shape, candidates) else 0)
+    return max(copy, 24 * shape.train_rows**2 if _stores_kernel(algorithm, shape, candidates) else 0)
 
 
 def _problem_bytes(algorithm: str, shape: Shape, candidates: int) -> int:
