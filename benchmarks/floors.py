@@ -11,7 +11,6 @@ import numba
 import numpy as np
 from harness import HERD, print_table
 from llvmlite import ir
-from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.extending import intrinsic
 
 from gpubench import Study
@@ -22,8 +21,8 @@ from gpubench.protocol.splits import partition, turns
 from gpubench.protocol.tuning import Trial
 from gpubench.runner.hardware import count_gpus
 from gpubench.runner.inputs import read_inputs
-from gpubench.solvers import admm, bayes, gram, lasso, mlp, smo, splits
-from gpubench.solvers.cpu import Cpu
+from gpubench.solvers import admm, bayes, gram, lasso, mlp, smo, splits_on_calls, splits_on_numbers
+from gpubench.solvers.cpu import WORDS, Cpu
 from gpubench.terminal import Terminal
 from gpubench.threads import using_threads
 
@@ -46,7 +45,7 @@ def _count(operations, size):
 
 
 _slope, _update, _compute = lasso.slope_of, smo.update_gradient, gram.compute
-_calls, _mark, _activate, _moments = splits.count_calls, splits.mark, mlp.activate, bayes.moments
+_calls, _cut, _activate, _moments = splits_on_calls.count_calls, splits_on_numbers.best_cut, mlp.activate, bayes.moments
 
 
 def slope_of(fit, f):
@@ -69,14 +68,14 @@ def count_calls(values, first, rows, counts):
     _calls(values, first, rows, counts)
 
 
-def mark(ranks, rows, unit, counts, marks):
-    _count(12 * len(rows), 20 * len(rows))  # with the scan
-    _mark(ranks, rows, unit, counts, marks)
+def best_cut(node, drawn, bins, count, work):
+    _count(3 * len(bins) + 28 * count, 20 * len(bins))  # with the choice of bins; a gain is 14 operations in float64
+    return _cut(node, drawn, bins, count, work)
 
 
-def activate(inputs, weights, out):
-    _count((4 * len(inputs) + 25) * len(out), 0)  # with the gradient; one pass over the matrix could serve all
-    _activate(inputs, weights, out)
+def activate(inputs, weights, outs, first, stop):
+    _count((4 * len(inputs) + 25) * len(outs) * (stop - first), 8 * len(inputs) * (stop - first))  # with the gradient
+    _activate(inputs, weights, outs, first, stop)
 
 
 def moments(column, sign, wanted):
@@ -84,7 +83,7 @@ def moments(column, sign, wanted):
     return _moments(column, sign, wanted)
 
 
-COUNTED = {f.__name__: f for f in (slope_of, update_gradient, compute, count_calls, mark, activate, moments)}
+COUNTED = {f.__name__: f for f in (slope_of, update_gradient, compute, count_calls, best_cut, activate, moments)}
 
 
 class Counting(Cpu):
@@ -94,7 +93,7 @@ class Counting(Cpu):
     def launch(self, kernel, tasks, batch, scratch):
         if kernel not in self.solvers:
             counted = replace(kernel, parts={**kernel.parts, **COUNTED})
-            self.solvers[kernel] = counted.link(numba.njit(error_model="numpy"), {"lowest_bit": trailing_zeros})
+            self.solvers[kernel] = counted.link(numba.njit(error_model="numpy"), WORDS)
         work = scratch(1)
         for task in range(tasks):
             self.solvers[kernel](task, 0, batch, work)
@@ -126,17 +125,17 @@ def _cases():
 
 
 def _row(device, rates, name, model, problems):
-    matrix, step, doubles = problems[0].matrix, admm._step, [0]
+    matrix, multiply, doubles = problems[0].matrix, admm._multiply, [0]
     if name.endswith("calls") and model.algorithm in ("svm-linear", "svm-radial", "knn"):
         doubles[0] = 2 * matrix.values.size * matrix.train_rows
 
-    def counted_step(xp, projector, state):
-        doubles[0] += 2 * projector.size * len(state.point)
-        return step(xp, projector, state)
+    def counted_multiply(device, tiles):
+        doubles[0] += sum(2 * len(left) * right.size for left, right, _ in tiles)
+        multiply(device, tiles)
 
-    WORK[:], admm._step = 0, counted_step
+    WORK[:], admm._multiply = 0, counted_multiply
     Batched(model.algorithm, model.scale, Counting(device.smo_patience)).solve(problems)
-    admm._step, (operations, size) = step, WORK
+    admm._multiply, (operations, size) = multiply, WORK
     floor = max(operations / rates[0], size / rates[2]) + doubles[0] / rates[1]
     seconds = _best(device, lambda: Batched(model.algorithm, model.scale, device).solve(problems), 2)
     return name, operations / 1e9, doubles[0] / 1e9, size / 1e9, 1e3 * floor, 1e3 * seconds, seconds / floor

@@ -49,17 +49,14 @@ def _trial(engine: str, device: str, detail: str) -> tuple[str, bool, str]:
     import numpy as np
 
     from gpubench.engines import Placement, open_engine
-    from gpubench.engines.base import Failure, Problem, Scores
-    from gpubench.matrix import Matrix
+    from gpubench.engines.base import Failure, Scores
+    from gpubench.engines.warm_up import easy_problem
 
-    placement, rows = Placement(engine, device), np.arange(40)
-    labels = rows % 2 == 1
-    matrix = Matrix(np.random.default_rng(0).normal(size=(40, 3)) + 8 * labels[:, None], train_rows=30)
-    problem = Problem(matrix, labels[:30], np.ones(30, bool), rows[30:], [{"C": 1.0}], seed=0)
+    placement, (problem, answer) = Placement(engine, device), easy_problem("svm-linear", calls=False)
     try:
         (result,) = open_engine(placement, "svm-linear", True).solve([problem])
     except Exception as error:  # whatever is broken, the point is to name it
         result = Failure.of(error)
-    if isinstance(result, Scores) and not np.array_equal(result.values[0] > 0, labels[30:]):
+    if isinstance(result, Scores) and not np.array_equal(result.values[0] > 0, answer):
         result = Failure("it gave a wrong answer")
     return str(placement), isinstance(result, Scores), result.reason if isinstance(result, Failure) else detail

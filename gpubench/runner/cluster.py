@@ -24,6 +24,7 @@ from gpubench.runner.hardware import INSTALL, Hardware, probe
 from gpubench.runner.jobs import prepare_job, run_job
 from gpubench.runner.plan import Job, Plan
 from gpubench.runner.units import unit_table
+from gpubench.terminal import Terminal
 from gpubench.threads import one_blas_thread, using_threads
 
 LOOPBACK = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "worker_dashboard_address": "127.0.0.1:0"}
@@ -60,6 +61,9 @@ class Cluster(ExitStack):
 
     def workers(self) -> int:
         return max(sum(self.client.nthreads().values()), 1)
+
+    def warm_up(self, plan: Plan, terminal: Terminal) -> None:
+        """Each worker compiles what it needs, on its own machine."""
 
     def map_chunks(self, function: Callable[[Any], Any], chunks: list[Any]) -> Iterator[Any]:
         return (future.result() for _, future in self._as_completed(function, chunks))

@@ -10,11 +10,13 @@ from typing import Any, Protocol
 
 import pyarrow as pa
 
+from gpubench.engines.warm_up import compile_side_by_side
 from gpubench.errors import InputError
 from gpubench.rna import MapChunks
 from gpubench.runner.hardware import Hardware, count_gpus, probe
 from gpubench.runner.jobs import Prepared, prepare_job, run_job
 from gpubench.runner.plan import Job, Plan
+from gpubench.terminal import Terminal
 from gpubench.threads import using_threads
 
 
@@ -41,6 +43,8 @@ class Executor(Protocol):
     def hardware(self) -> Hardware: ...
 
     def workers(self) -> int: ...
+
+    def warm_up(self, plan: Plan, terminal: Terminal) -> None: ...
 
     def units(self, plan: Plan, jobs: Iterable[Job]) -> Iterator[pa.Table]:
         """In any order."""
@@ -69,6 +73,10 @@ class InProcess:
 
     def workers(self) -> int:
         return 1
+
+    def warm_up(self, plan: Plan, terminal: Terminal) -> None:
+        placed = [(model.algorithm, plan.placements[name]) for name, model in plan.study.models.items()]
+        compile_side_by_side(placed, plan.largest.calls, terminal.say)
 
     def units(self, plan: Plan, jobs: Iterable[Job]) -> Iterator[pa.Table]:
         ahead = _prepared_ahead(plan, jobs) if plan.hardware.gpu else ((job, prepare_job(plan, job)) for job in jobs)

@@ -95,6 +95,7 @@ def _run_missing(ready: Ready, folder: RunFolder, done: set[int], terminal: Term
     )
     if not missing:
         return
+    executor.warm_up(plan, terminal)
     with terminal.progress("Cells") as update:
         update(finished := 0, missing)
         for unit in executor.units(plan, plan.jobs(done, executor.workers())):

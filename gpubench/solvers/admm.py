@@ -16,7 +16,7 @@ from numpy import float64, int64
 
 from gpubench.solvers.device import Device, Problems
 from gpubench.solvers.kernel import Kernel
-from gpubench.solvers.team import Array, Scalar, lane, lanes, largest
+from gpubench.solvers.team import Array, Scalar, lane, largest, mine
 from gpubench.threads import blocks
 
 TOLERANCE = 0.01
@@ -118,7 +118,7 @@ def step(task: int, slot: int, batch: tuple, scratch: tuple) -> None:
 def move(state: State, task: int) -> None:
     bound, point, free = state.by_row[BOUND, task], state.by_row[POINT, task], state.by_row[FREE, task]
     product, unit, most = state.product[task], state.sizes[UNIT, task] * MATRIX_UNIT, int64(0)
-    for row in range(lane(), len(point), lanes()):
+    for row in mine(len(point)):
         free[row] += product[row] * unit
         distance = RELAXATION * (free[row] - boxed(point[row], bound[row]))
         point[row] += distance
@@ -132,11 +132,11 @@ def round_change(state: State, task: int) -> None:
     """Only the vector's change is multiplied, so its rounding shrinks as it converges, and is made up next time."""
     bound, point, applied = state.by_row[BOUND, task], state.by_row[POINT, task], state.by_row[APPLIED, task]
     change, most = state.change[task], int64(0)
-    for row in range(lane(), len(point), lanes()):
+    for row in mine(len(point)):
         change[row] = 2 * boxed(point[row], bound[row]) - point[row] - applied[row]
         most = max(most, size_bits(change[row]))
     unit = VECTOR_UNIT * int64(largest(most)).view(float64) + 1e-300
-    for row in range(lane(), len(point), lanes()):
+    for row in mine(len(point)):
         change[row] = change[row] / unit + WHOLE - WHOLE
         applied[row] += change[row] * unit
     if lane() == 0:

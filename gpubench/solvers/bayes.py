@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from gpubench.solvers.device import Device, Problems
 from gpubench.solvers.kernel import Kernel
-from gpubench.solvers.team import WARP, Array, Scalar, lane, lanes, total
+from gpubench.solvers.team import WARP, Array, Scalar, lane, mine, total
 
 SMOOTHING = 1e-9
 NEGATIVE, POSITIVE = 0, 1
@@ -42,7 +42,7 @@ def classify(task: int, slot: int, batch: Classifiers, scratch: tuple) -> None:
     floor, prior = max(SMOOTHING * widest, 1e-300), math.log(class_weight(sign, 1) / class_weight(sign, -1))
     for f in range(problems.features[task]):
         prior += math.log((variances[NEGATIVE, f] + floor) / (variances[POSITIVE, f] + floor)) / 2
-    for q in range(lane(), problems.asked_count[task], lanes()):
+    for q in mine(problems.asked_count[task]):
         odds, row = prior, problems.asked[task, q]
         for f in range(problems.features[task]):
             odds += (columns[f, row] - means[NEGATIVE, f]) ** 2 / (variances[NEGATIVE, f] + floor) / 2
@@ -52,7 +52,7 @@ def classify(task: int, slot: int, batch: Classifiers, scratch: tuple) -> None:
 
 def class_weight(sign: Array, wanted: int) -> Scalar:
     weight = 0.0
-    for row in range(lane(), len(sign), lanes()):
+    for row in mine(len(sign)):
         weight += max(sign[row] * wanted, 0.0)
     return total(weight)
 
@@ -60,12 +60,12 @@ def class_weight(sign: Array, wanted: int) -> Scalar:
 def moments(column: Array, sign: Array, wanted: int) -> tuple[Scalar, Scalar, Scalar]:
     """One class's count, mean and variance."""
     count, first, second = 0.0, 0.0, 0.0
-    for row in range(lane(), len(sign), lanes()):
+    for row in mine(len(sign)):
         count += 1.0 if sign[row] * wanted > 0 else 0.0
         first += column[row] if sign[row] * wanted > 0 else 0.0
     count = total(count)
     mean = total(first) / count
-    for row in range(lane(), len(sign), lanes()):
+    for row in mine(len(sign)):
         second += (column[row] - mean) ** 2 if sign[row] * wanted > 0 else 0.0
     return count, mean, total(second) / count
 

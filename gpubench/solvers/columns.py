@@ -7,7 +7,7 @@ from numpy import float64, uint64
 
 from gpubench.solvers.device import Device
 from gpubench.solvers.kernel import Kernel
-from gpubench.solvers.team import WARP, Array, count_before, lane, lanes, total, within
+from gpubench.solvers.team import WARP, Array, count_before, lane, lanes, mine, total, within
 from gpubench.threads import blocks
 
 
@@ -28,14 +28,14 @@ def standardise(task: int, slot: int, batch: tuple, scratch: tuple) -> None:
     matrix, feature = task // outs.shape[1], task % outs.shape[1]
     column, rows, out = columns.values[matrix, feature], columns.rows[matrix], outs[matrix, feature]
     first, second = 0.0, 0.0
-    for row in range(lane(), rows, lanes()):
+    for row in mine(rows):
         first += float64(column[row])
     mean = total(first) / rows
-    for row in range(lane(), rows, lanes()):
+    for row in mine(rows):
         second += (column[row] - mean) * (column[row] - mean)
     second = total(second)
     factor = math.sqrt(rows / second) if scale and second > 0 else 1.0
-    for row in range(lane(), len(out), lanes()):
+    for row in mine(len(out)):
         out[row] = (column[row] - mean) * factor
 
 

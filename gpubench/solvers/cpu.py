@@ -13,7 +13,7 @@ from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from gpubench.solvers.device import padded
-from gpubench.solvers.kernel import Function, Kernel
+from gpubench.solvers.kernel import Function, Kernel, in_disk_cache
 from gpubench.solvers.team import Array
 from gpubench.threads import blocks, parallel_map, thread_count
 
@@ -44,6 +44,9 @@ class Cpu:
                 free.put(slot)
 
         parallel_map(run_block, blocks(tasks, max(1, tasks // (slots * CALLS_PER_THREAD))))
+
+    def has_compiled(self, kernel: Kernel) -> bool:
+        return in_disk_cache(_compiled(kernel))
 
     def share(self, items: int) -> int:
         return max(-(-items // thread_count()), LEAST_SHARE)

@@ -6,14 +6,17 @@ from functools import cache
 from typing import Any
 
 from numba import cuda
+from numpy import int64
 from numpy.typing import NDArray
 
 from gpubench.solvers.cuda_team import cuda_team, shared_bytes
 from gpubench.solvers.device import padded
-from gpubench.solvers.kernel import Function, Kernel
+from gpubench.solvers.kernel import Function, Kernel, in_disk_cache
 from gpubench.solvers.team import Array
 
-BLOCKS_PER_MULTIPROCESSOR = 32  # the most that one can hold at a time
+# Threads on one multiprocessor. Left alone, the compiler gives the solvers 255 registers, and so room for 256.
+# At 512 it spills almost nothing in their inner loops; at 768 it does.
+RESIDENT = 512
 solve: Function  # set in each kernel's copy of `_run_tasks`
 
 
@@ -28,13 +31,17 @@ class Cuda:
         import cupy
 
         self.xp = cupy
-        self._most_blocks = BLOCKS_PER_MULTIPROCESSOR * cupy.cuda.Device().attributes["MultiProcessorCount"]
+        self._threads = RESIDENT * cupy.cuda.Device().attributes["MultiProcessorCount"]
 
     def launch(self, kernel: Kernel, tasks: int, batch: tuple, scratch: Callable[[int], tuple]) -> None:
-        slots, lanes = max(1, min(tasks, self._most_blocks)), kernel.cuda_lanes
+        lanes = kernel.cuda_lanes
+        slots, taken = max(1, min(tasks, self._threads // lanes)), self.xp.zeros(1, "i8")
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "(?s).*Grid size")  # a small study is no fault
-            compiled(kernel)[slots, lanes, 0, shared_bytes(lanes)](tasks, batch, scratch(slots))
+            compiled(kernel)[slots, lanes, 0, shared_bytes(lanes)](tasks, taken, batch, scratch(slots))
+
+    def has_compiled(self, kernel: Kernel) -> bool:
+        return in_disk_cache(compiled(kernel))
 
     def share(self, items: int) -> int:
         return max(items, 1)
@@ -56,14 +63,26 @@ class Cuda:
         return int(self.xp.cuda.Device().mem_info[0] + self.xp.get_default_memory_pool().free_bytes())
 
 
-def _run_tasks(tasks: int, batch: tuple, scratch: tuple) -> None:
-    for task in range(cuda.blockIdx.x, tasks, cuda.gridDim.x):
+def _run_tasks(tasks: int, taken: Array, batch: tuple, scratch: tuple) -> None:
+    """Each block takes the next task as it falls free, since some tasks are a hundred times as long as others."""
+    ticket = cuda.shared.array(0, int64)
+    while True:
+        if cuda.threadIdx.x == 0:
+            ticket[0] = cuda.atomic.add(taken, 0, 1)
+        cuda.syncthreads()
+        task = ticket[0]
+        cuda.syncthreads()
+        if task >= tasks:
+            return
         solve(task, cuda.blockIdx.x, batch, scratch)  # noqa: F821
         cuda.syncthreads()
+
+
+def launch_bounds(kernel: Kernel) -> tuple[int, int]:
+    return kernel.cuda_lanes, RESIDENT // kernel.cuda_lanes
 
 
 @cache
 def compiled(kernel: Kernel) -> Any:
     solver = kernel.link(cuda.jit(device=True, forceinline=True), cuda_team(cuda, kernel.cuda_lanes))
-    # The bound keeps the compiler from using more registers than a block of this size can have.
-    return cuda.jit(cache=True, launch_bounds=kernel.cuda_lanes)(kernel.entry_point(_run_tasks, solver))
+    return cuda.jit(cache=True, launch_bounds=launch_bounds(kernel))(kernel.entry_point(_run_tasks, solver))

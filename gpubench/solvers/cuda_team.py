@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from numpy import float64, int64, uint32
+from numpy import float64, int64, uint32, uint64
 
 from gpubench.solvers.kernel import Function
 from gpubench.solvers.team import WARP, Array, Scalar
@@ -24,6 +24,10 @@ def cuda_team(cuda: Any, size: int) -> dict[str, Function]:
 
     def lanes() -> int:
         return size
+
+    def mine(count: Scalar) -> range:
+        # Unsigned, or every access would first test for a negative index.
+        return range(uint64(cuda.threadIdx.x), uint64(count), uint64(size))
 
     def sync() -> None:
         cuda.syncthreads()
@@ -71,6 +75,7 @@ def cuda_team(cuda: Any, size: int) -> dict[str, Function]:
     return {
         "lane": lane,
         "lanes": lanes,
+        "mine": mine,
         "sync": sync,
         "total": reduction(device_function(lambda a, b: a + b), float64),
         "largest": reduction(device_function(lambda a, b: max(a, b)), int64),

@@ -18,6 +18,8 @@ class Device(Protocol):
     def launch(self, kernel: Kernel, tasks: int, batch: tuple, scratch: Callable[[int], tuple]) -> None:
         """Run every task. `scratch(slots)` allocates working memory for that many teams."""
 
+    def has_compiled(self, kernel: Kernel) -> bool: ...
+
     def share(self, items: int) -> int:
         """How many of a matrix's rows or columns to give each call of `each`."""
 

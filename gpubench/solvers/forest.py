@@ -23,6 +23,7 @@ from gpubench.solvers.team import (
     count_before,
     lane,
     lanes,
+    mine,
     mix,
     sync,
     total,
@@ -99,7 +100,7 @@ def grow_grove(task: int, slot: int, forests: Forests, scratch: Scratch) -> None
         key, root = mix(problems.seed[problem], tree), scratch.lists[slot, 0]
         sample = Sample(training[:rows], negatives, ratio if forests.bagged else 0.0, mix(key, 0))
         listed = list_sample(sample, scratch.times[slot, : len(sign)], root)
-        for q in range(lane(), problems.asked_count[problem], lanes()):
+        for q in mine(problems.asked_count[problem]):
             root[ASKED, q] = q
         push(scratch, slot, 0, (0, listed[0], 0, listed[1], 0, int64(problems.asked_count[problem]), 0), mix(key, 1))
         sync()
@@ -129,10 +130,10 @@ def draw(sample: Sample, number: Scalar) -> tuple[Scalar, Scalar]:
 
 def list_sample(sample: Sample, times: Array, root: Array) -> tuple[Scalar, Scalar]:
     """List each drawn row once, by class. Returns the lists' lengths."""
-    for row in range(lane(), len(times), lanes()):
+    for row in mine(len(times)):
         times[row] = 0
     sync()
-    for number in range(lane(), len(sample.training), lanes()):
+    for number in mine(len(sample.training)):
         row, negative = draw(sample, number)
         add_to(times, row, 1 - 2 * int64(negative))
     sync()
@@ -141,7 +142,7 @@ def list_sample(sample: Sample, times: Array, root: Array) -> tuple[Scalar, Scal
 
 def draws_of(rows: Array, times: Array) -> Scalar:
     drawn = 0
-    for place in range(lane(), len(rows), lanes()):
+    for place in mine(len(rows)):
         drawn += abs(times[rows[place]])
     return total(drawn)
 
@@ -227,7 +228,7 @@ def vote(asked: Array, node: Node, bagged: bool, votes: Array) -> None:
     share: Scalar = positives / (negatives + positives)
     if bagged and positives != negatives:
         share = 1.0 if positives > negatives else 0.0
-    for place in range(lane(), len(asked), lanes()):
+    for place in mine(len(asked)):
         votes[asked[place]] += share
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from numpy import float32
 
 from gpubench.solvers.device import Device
-from gpubench.solvers.team import Array, Scalar, decay, lane, lanes, sync
+from gpubench.solvers.team import Array, Scalar, decay, lane, mine, sync
 
 CACHE_SHARE = 0.15  # of free memory, for all teams' rows
 
@@ -47,9 +47,9 @@ def row_cache(device: Device, gram: Gram, slots: int, train_rows: int) -> Cache:
 
 
 def forget(rows: Rows) -> None:
-    for row in range(lane(), len(rows.place), lanes()):
+    for row in mine(len(rows.place)):
         rows.place[row] = -1
-    for place in range(lane(), len(rows.owner), lanes()):
+    for place in mine(len(rows.owner)):
         rows.owner[place] = -1 if place < len(rows.owner) - 1 else 0
     sync()
 
@@ -75,17 +75,17 @@ def fetch(rows: Rows, row: Scalar, pinned: Scalar) -> Scalar:
 def compute(columns: Array, row: Scalar, gamma: Scalar, out: Array) -> None:
     """From differences, which keep float32's precision. Four features at a time saves most stores of `out`."""
     whole = len(columns) - len(columns) % 4
-    for other in range(lane(), len(out), lanes()):
+    for other in mine(len(out)):
         out[other] = float32(0)
     for f in range(0, whole, 4):
         a, b, c, d = columns[f], columns[f + 1], columns[f + 2], columns[f + 3]
         own_a, own_b, own_c, own_d = a[row], b[row], c[row], d[row]
-        for other in range(lane(), len(out), lanes()):
+        for other in mine(len(out)):
             da, db, dc, dd = a[other] - own_a, b[other] - own_b, c[other] - own_c, d[other] - own_d
             out[other] += da * da + db * db + dc * dc + dd * dd
     for f in range(whole, len(columns)):
         a, own_a = columns[f], columns[f, row]
-        for other in range(lane(), len(out), lanes()):
+        for other in mine(len(out)):
             out[other] += (a[other] - own_a) * (a[other] - own_a)
-    for other in range(lane(), len(out), lanes()):
+    for other in mine(len(out)):
         out[other] = decay(gamma * out[other])

@@ -10,7 +10,7 @@ import numpy as np
 
 from gpubench.solvers.device import Device, Problems
 from gpubench.solvers.kernel import Kernel
-from gpubench.solvers.team import Array, lane, lanes
+from gpubench.solvers.team import Array, mine
 
 JUST_OVER_HALF = float(np.nextafter(np.float32(0.5), np.float32(1)))
 
@@ -31,7 +31,7 @@ def knn_scores(device: Device, problems: Problems, ranking: Array, ks: Array) ->
 def vote(task: int, slot: int, votes: Votes, scratch: tuple) -> None:
     problems, ks = votes.problems, votes.ks[task]
     sign = problems.sign[task, : problems.rows[task]]
-    for q in range(lane(), problems.asked_count[task], lanes()):
+    for q in mine(problems.asked_count[task]):
         ranking = votes.ranking[problems.matrix[task], problems.asked[task, q]]
         place, neighbours, positives, nearest = 0, 0, 0, 0.0
         for step in range(len(ks)):

@@ -13,7 +13,7 @@ from numpy import float32, float64
 
 from gpubench.solvers.device import Device, Problems
 from gpubench.solvers.kernel import Kernel
-from gpubench.solvers.team import Array, Scalar, direction, lane, lanes, largest, logistic, sync, total
+from gpubench.solvers.team import Array, Scalar, direction, lane, largest, logistic, mine, sync, total
 
 TOLERANCE = 1e-3
 RESOLUTION = 2e-7  # of a float32 gradient
@@ -98,13 +98,13 @@ def solve_path(task: int, slot: int, paths: Paths, scratch: Scratch) -> None:
 def start(fit: Fit) -> tuple[Scalar, Scalar]:
     """The model with no features. Returns its intercept, and one row's share of the loss."""
     positives, negatives = 0.0, 0.0
-    for row in range(lane(), len(fit.sign), lanes()):
+    for row in mine(len(fit.sign)):
         positives += max(fit.sign[row], 0.0)
         negatives += max(-fit.sign[row], 0.0)
     intercept, share = math.log(total(positives) / total(negatives)), float32(1 / total(positives + negatives))
-    for row in range(lane(), len(fit.sign), lanes()):
+    for row in mine(len(fit.sign)):
         fit.eta[row] = intercept
-    for f in range(lane(), len(fit.penalty), lanes()):
+    for f in mine(len(fit.penalty)):
         fit.beta[f], fit.accepted[f], fit.centre[f], fit.slope[f] = ZERO, ZERO, ZERO, ZERO
     sync()
     return intercept, share
@@ -150,7 +150,7 @@ def minimise(fit: Fit, cut: Scalar, strength: Scalar, intercept: Scalar, share: 
 def linearise(fit: Fit, share: Scalar) -> tuple[Scalar, Scalar]:
     """Set up the quadratic model at `eta`. Returns the intercept's Newton step, and the total weight."""
     residual, weight = 0.0, 0.0
-    for row in range(lane(), len(fit.sign), lanes()):
+    for row in mine(len(fit.sign)):
         sign = fit.sign[row]
         wrong = logistic(-direction(sign) * fit.eta[row])
         fit.residual[row] = share * sign * wrong
@@ -159,7 +159,7 @@ def linearise(fit: Fit, share: Scalar) -> tuple[Scalar, Scalar]:
         weight += fit.weight[row]
     weight = total(weight)
     shift = total(residual) / weight
-    for row in range(lane(), len(fit.sign), lanes()):
+    for row in mine(len(fit.sign)):
         fit.residual[row] -= float32(shift) * fit.weight[row]
     return shift, weight
 
@@ -175,7 +175,7 @@ def measure_working_set(fit: Fit, size: int, strength: Scalar, weight: Scalar) -
     for place in range(size):
         f = fit.working[place]
         column, slope, first, second = fit.columns[f], ZERO, ZERO, ZERO
-        for row in range(lane(), len(fit.sign), lanes()):
+        for row in mine(len(fit.sign)):
             x = float32(column[row])
             slope += x * fit.residual[row]
             first += x * fit.weight[row]
@@ -203,7 +203,7 @@ def measure_the_rest(fit: Fit, strength: Scalar) -> Scalar:
 
 def slope_of(fit: Fit, f: Scalar) -> Scalar:
     column, centre, slope = fit.columns[f], fit.centre[f], ZERO
-    for row in range(lane(), len(fit.sign), lanes()):
+    for row in mine(len(fit.sign)):
         slope += (float32(column[row]) - centre) * fit.residual[row]
     return total(slope)
 
@@ -221,12 +221,12 @@ def descend(fit: Fit, size: int, strength: Scalar, goal: Scalar) -> None:
 
 
 def coast(fit: Fit, size: int, momentum: Scalar) -> None:
-    for row in range(lane(), len(fit.sign), lanes()):
+    for row in mine(len(fit.sign)):
         now = fit.residual[row]
         if momentum > 0:
             fit.residual[row] = now + momentum * (now - fit.last_residual[row])
         fit.last_residual[row] = now
-    for place in range(lane(), size, lanes()):
+    for place in mine(size):
         f = fit.working[place]
         now = fit.beta[f]
         if momentum > 0:
@@ -252,7 +252,7 @@ def sweep(fit: Fit, size: int, strength: Scalar, whole: bool) -> Scalar:
         new = float32(math.copysign(max(abs(pull) - penalty, 0.0), pull) / curvature)
         if new != old:
             column, step, centre = fit.columns[f], new - old, fit.centre[f]
-            for row in range(lane(), len(fit.sign), lanes()):
+            for row in mine(len(fit.sign)):
                 fit.residual[row] -= step * fit.weight[row] * (float32(column[row]) - centre)
             if lane() == 0:
                 fit.beta[f] = new
@@ -263,7 +263,7 @@ def sweep(fit: Fit, size: int, strength: Scalar, whole: bool) -> Scalar:
 def model_value(fit: Fit, size: int, strength: Scalar) -> Scalar:
     """The quadratic model, up to a constant."""
     value = 0.0
-    for row in range(lane(), len(fit.sign), lanes()):
+    for row in mine(len(fit.sign)):
         residual = float64(fit.residual[row])
         value += residual * residual / max(fit.weight[row], 1e-30)
     return total(value) / 2 + strength * norm(fit, size)
@@ -274,17 +274,17 @@ def line_search(
 ) -> tuple[Scalar, Scalar]:
     """Halve the step from `accepted` to `beta` until the objective does not rise. Returns intercept and objective."""
     centring = 0.0
-    for place in range(lane(), size, lanes()):
+    for place in mine(size):
         f = fit.working[place]
         centring += float64(fit.beta[f] - fit.accepted[f]) * fit.centre[f]
     shift -= total(centring)
-    for row in range(lane(), len(fit.sign), lanes()):
+    for row in mine(len(fit.sign)):
         fit.trial_eta[row] = fit.eta[row] + float32(shift)
     for place in range(size):
         f = fit.working[place]
         column, step = fit.columns[f], fit.beta[f] - fit.accepted[f]
         if step != 0:
-            for row in range(lane(), len(fit.sign), lanes()):
+            for row in mine(len(fit.sign)):
                 fit.trial_eta[row] += step * float32(column[row])
     value = objective
     for _ in range(HALVINGS):
@@ -292,14 +292,14 @@ def line_search(
         if value <= objective * (1 + 1e-6):
             break
         shift /= 2
-        for row in range(lane(), len(fit.sign), lanes()):
+        for row in mine(len(fit.sign)):
             fit.trial_eta[row] = (fit.trial_eta[row] + fit.eta[row]) / 2
-        for place in range(lane(), size, lanes()):
+        for place in mine(size):
             f = fit.working[place]
             fit.beta[f] = (fit.beta[f] + fit.accepted[f]) / 2
-    for row in range(lane(), len(fit.sign), lanes()):
+    for row in mine(len(fit.sign)):
         fit.eta[row] = fit.trial_eta[row]
-    for place in range(lane(), size, lanes()):
+    for place in mine(size):
         fit.accepted[fit.working[place]] = fit.beta[fit.working[place]]
     sync()
     return intercept + shift, value
@@ -307,7 +307,7 @@ def line_search(
 
 def log_loss(fit: Fit, eta: Array) -> Scalar:
     loss = 0.0
-    for row in range(lane(), len(fit.sign), lanes()):
+    for row in mine(len(fit.sign)):
         if fit.sign[row] != 0:
             margin = direction(fit.sign[row]) * eta[row]
             loss += abs(fit.sign[row]) * (max(-margin, ZERO) + math.log1p(math.exp(-abs(margin))))
@@ -316,19 +316,19 @@ def log_loss(fit: Fit, eta: Array) -> Scalar:
 
 def norm(fit: Fit, size: int) -> Scalar:
     value = 0.0
-    for place in range(lane(), size, lanes()):
+    for place in mine(size):
         f = fit.working[place]
         value += float64(abs(fit.beta[f])) * fit.penalty[f]
     return total(value)
 
 
 def score(fit: Fit, intercept: Scalar, asked: Array, scores: Array) -> None:
-    for q in range(lane(), len(asked), lanes()):
+    for q in mine(len(asked)):
         scores[q] = intercept
     for f in range(len(fit.penalty)):
         column, beta = fit.columns[f], fit.beta[f]
         if beta != 0:
-            for q in range(lane(), len(asked), lanes()):
+            for q in mine(len(asked)):
                 scores[q] += beta * float32(column[asked[q]])
 
 

@@ -7,11 +7,11 @@ step size shrinks. Weights start uniform within Glorot's bound. The score is the
 import math
 from typing import NamedTuple
 
-from numpy import float32, uint64
+from numpy import float32
 
 from gpubench.solvers.device import Device, Problems
 from gpubench.solvers.kernel import Kernel
-from gpubench.solvers.team import Array, Scalar, below, direction, lane, lanes, logistic, mix, sync, total
+from gpubench.solvers.team import Array, Scalar, below, direction, lane, logistic, mine, mix, sync, total
 
 FIRST_STEP, LEAST_STEP, MOST_STEP = float32(0.1), float32(1e-6), float32(50)
 GROWTH, SHRINKAGE = float32(1.2), float32(0.5)
@@ -66,7 +66,7 @@ def train(task: int, slot: int, networks: Networks, scratch: Scratch) -> None:
         update(weights, hidden, len(columns))
     forward(columns, weights[0], active, columns.shape[1])
     sync()
-    for q in range(lane(), problems.asked_count[problem], lanes()):
+    for q in mine(problems.asked_count[problem]):
         networks.scores[task, q] = active[hidden, problems.asked[problem, q]]
 
 
@@ -74,7 +74,7 @@ def initialise(weights: Array, hidden: Scalar, features: Scalar, seed: Scalar) -
     for unit in range(hidden + 1):
         inputs = features if unit < hidden else hidden
         bound = math.sqrt(2 / (inputs + (hidden if unit < hidden else 1)))
-        for w in range(lane(), inputs + 1, lanes()):
+        for w in mine(inputs + 1):
             weights[0, unit, w] = bound * (below(mix(mix(seed, unit), w), 1 << 24) / (1 << 23) - 1)
             weights[2, unit, w], weights[3, unit, w] = ZERO, FIRST_STEP
     sync()
@@ -90,22 +90,22 @@ def forward(columns: Array, weights: Array, active: Array, rows: Scalar) -> None
 
 def activate(inputs: Array, weights: Array, outs: Array, first: Scalar, stop: Scalar) -> None:
     """A layer, on some rows. Inputs are taken four at a time, which saves most loads and stores of `outs`."""
-    count, rows = len(inputs), range(uint64(first + lane()), uint64(stop), uint64(lanes()))
+    count, rows = len(inputs), mine(stop - first)
     for unit in range(len(outs)):
-        out, bias = outs[unit], weights[unit, count]
+        out, bias = outs[unit, first:], weights[unit, count]
         for row in rows:
             out[row] = bias
     for i in range(0, count - 3, 4):
-        a, b, c, d = inputs[i], inputs[i + 1], inputs[i + 2], inputs[i + 3]
+        a, b, c, d = inputs[i, first:], inputs[i + 1, first:], inputs[i + 2, first:], inputs[i + 3, first:]
         for unit in range(len(outs)):
-            out, own = outs[unit], weights[unit]
+            out, own = outs[unit, first:], weights[unit]
             wa, wb, wc, wd = own[i], own[i + 1], own[i + 2], own[i + 3]
             for row in rows:
                 out[row] += wa * a[row] + wb * b[row] + wc * c[row] + wd * d[row]
     for unit in range(len(outs)):
-        out = outs[unit]
+        out = outs[unit, first:]
         for i in range(count - count % 4, count):
-            a, wa = inputs[i], weights[unit, i]
+            a, wa = inputs[i, first:], weights[unit, i]
             for row in rows:
                 out[row] += wa * a[row]
         for row in rows:
@@ -115,11 +115,11 @@ def activate(inputs: Array, weights: Array, outs: Array, first: Scalar, stop: Sc
 def backward(sign: Array, weights: Array, active: Array, error: Array) -> None:
     hidden = len(active) - 1
     output, outer = active[hidden], error[hidden]
-    for row in range(lane(), len(sign), lanes()):
+    for row in mine(len(sign)):
         outer[row] = abs(sign[row]) * (output[row] - float32(sign[row] > 0))
     for unit in range(hidden):
         level, inner, weight = active[unit], error[unit], weights[hidden, unit]
-        for row in range(lane(), len(sign), lanes()):
+        for row in mine(len(sign)):
             inner[row] = outer[row] * weight * level[row] * (ONE - level[row])
     sync()
 
@@ -130,7 +130,7 @@ def gradients(inputs: Array, errors: Array, rows: Scalar, outs: Array) -> None:
     Neighbouring turns take the same inputs, so those are read from memory once.
     """
     last, units = len(inputs) - 1, len(errors)
-    for turn in range(lane(), (last // 4 + 1) * units, lanes()):
+    for turn in mine((last // 4 + 1) * units):
         i, error, out = turn // units * 4, errors[turn % units], outs[turn % units]
         j, k, m = min(i + 1, last), min(i + 2, last), min(i + 3, last)
         a, b, c, d, sa, sb, sc, sd = inputs[i], inputs[j], inputs[k], inputs[m], ZERO, ZERO, ZERO, ZERO
@@ -140,7 +140,7 @@ def gradients(inputs: Array, errors: Array, rows: Scalar, outs: Array) -> None:
         out[m], out[k], out[j], out[i] = sd, sc, sb, sa
     for unit in range(units):
         error, bias = errors[unit], ZERO
-        for row in range(lane(), rows, lanes()):
+        for row in mine(rows):
             bias += error[row]
         summed = total(bias)
         if lane() == 0:
@@ -150,7 +150,7 @@ def gradients(inputs: Array, errors: Array, rows: Scalar, outs: Array) -> None:
 def update(weights: Array, hidden: Scalar, features: Scalar) -> None:
     for unit in range(hidden + 1):
         value, gradient, last, step = weights[0, unit], weights[1, unit], weights[2, unit], weights[3, unit]
-        for w in range(lane(), (features if unit < hidden else hidden) + 1, lanes()):
+        for w in mine((features if unit < hidden else hidden) + 1):
             way = direction(gradient[w])
             if way * last[w] > 0:
                 step[w] = min(step[w] * GROWTH, MOST_STEP)

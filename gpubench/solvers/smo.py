@@ -22,6 +22,7 @@ from gpubench.solvers.team import (
     lane,
     lanes,
     largest,
+    mine,
     ranked,
     sync,
     total,
@@ -87,7 +88,7 @@ def solve_path(task: int, slot: int, paths: Paths, scratch: Scratch) -> None:
     rows = Rows(kept, columns, gram.gamma[matrix], gram.on_demand, width, cache.place[slot], cache.owner[slot])
     dual = Dual(rows, sign, paths.coef[task], work[0], work[1], work[2], work[3], scratch.fitted[slot, :width])
     forget(rows)
-    for row in range(lane(), len(sign), lanes()):
+    for row in mine(len(sign)):
         dual.diagonal[row] = float32(1) if gram.on_demand else values[row, row]
     if paths.pull:
         zero_the_sum(dual, costs[0])
@@ -110,16 +111,16 @@ def solve_path(task: int, slot: int, paths: Paths, scratch: Scratch) -> None:
 def zero_the_sum(dual: Dual, cost: Scalar) -> None:
     """Take any surplus from the coefficients inside the box, or from all if those have too little room."""
     surplus, inside, everywhere = 0.0, 0.0, 0.0
-    for row in range(lane(), len(dual.sign), lanes()):
+    for row in mine(len(dual.sign)):
         surplus += dual.coef[row]
     surplus = total(surplus)
-    for row in range(lane(), len(dual.sign), lanes()):
+    for row in mine(len(dual.sign)):
         inside += room(dual, row, cost, surplus, True)
         everywhere += room(dual, row, cost, surplus, False)
     inside, everywhere = total(inside), total(everywhere)
     if surplus != 0:
         enough = inside > abs(surplus)
-        for row in range(lane(), len(dual.sign), lanes()):
+        for row in mine(len(dual.sign)):
             dual.coef[row] -= surplus * room(dual, row, cost, surplus, enough) / (inside if enough else everywhere)
 
 
@@ -131,14 +132,14 @@ def room(dual: Dual, row: Scalar, cost: Scalar, surplus: Scalar, inside_only: bo
 
 def refit(dual: Dual) -> None:
     """Recompute K coef in float64."""
-    for row in range(lane(), len(dual.fitted), lanes()):
+    for row in mine(len(dual.fitted)):
         dual.fitted[row] = 0
     sync()
     for other in range(len(dual.sign)):
         coef = dual.coef[other]
         if coef != 0:
             similarity = dual.rows.kept[fetch(dual.rows, other, -1)]
-            for row in range(lane(), len(dual.fitted), lanes()):
+            for row in mine(len(dual.fitted)):
                 dual.fitted[row] += coef * similarity[row]
     sync()
 
@@ -146,22 +147,22 @@ def refit(dual: Dual) -> None:
 def stretch(dual: Dual, old_cost: Scalar, cost: Scalar) -> None:
     """Scale the last solution up with the cost where that is the better start, as it is for noisy labels."""
     linear, quadratic = 0.0, 0.0
-    for row in range(lane(), len(dual.sign), lanes()):
+    for row in mine(len(dual.sign)):
         linear += abs(dual.coef[row])
         quadratic += dual.fitted[row] * dual.coef[row]
     factor = cost / old_cost
     if total(linear) > total(quadratic) * (factor + 1) / 2:
-        for row in range(lane(), len(dual.sign), lanes()):
+        for row in mine(len(dual.sign)):
             at_bound = dual.coef[row] == old_cost * dual.sign[row]
             dual.coef[row] = cost * dual.sign[row] if at_bound else dual.coef[row] * factor
-        for row in range(lane(), len(dual.fitted), lanes()):
+        for row in mine(len(dual.fitted)):
             dual.fitted[row] *= factor
 
 
 def maximise(dual: Dual, cost: Scalar, pull: Scalar, budget: Scalar) -> tuple[bool, Scalar]:
     """Returns whether the test was met, and what is left of the budget."""
     while True:
-        for row in range(lane(), len(dual.sign), lanes()):
+        for row in mine(len(dual.sign)):
             dual.gradient[row] = pull * direction(dual.sign[row]) - dual.fitted[row]
             mark_room(dual, row, cost)
         steps, gap = take_steps(dual, cost, budget)
@@ -189,7 +190,7 @@ def take_steps(dual: Dual, cost: Scalar, budget: Scalar) -> tuple[int, Scalar]:
 def update_gradient(dual: Dual, risen: Array, fallen: Array, move: Scalar) -> Scalar:
     """Apply the last move. Returns the steepest coefficient that may rise, ranked."""
     best = NOTHING
-    for row in range(lane(), len(dual.sign), lanes()):
+    for row in mine(len(dual.sign)):
         gradient = dual.gradient[row] - move * (risen[row] - fallen[row])
         dual.gradient[row] = gradient
         best = max(best, ranked(gradient - dual.rise_block[row], row))
@@ -199,7 +200,7 @@ def update_gradient(dual: Dual, risen: Array, fallen: Array, move: Scalar) -> Sc
 def choose_partner(dual: Dual, similarity: Array, own: Scalar, top: Scalar) -> tuple[Scalar, Scalar]:
     """The coefficient whose fall, with that one's rise, gains most; and the widest gap in gradient."""
     best, widest = NOTHING, int32(0)
-    for row in range(lane(), len(dual.sign), lanes()):
+    for row in mine(len(dual.sign)):
         gap = max(top - (dual.gradient[row] + dual.fall_block[row]), ZERO)
         gain = gap * gap / curvature(own + dual.diagonal[row], similarity[row])
         best = max(best, ranked(gain, row))
@@ -235,7 +236,7 @@ def mark_room(dual: Dual, row: Scalar, cost: Scalar) -> None:
 def best_intercept(dual: Dual, cost: Scalar) -> Scalar:
     """The middle of the optimal range. That is wide if every coefficient is at a bound, rounding aside."""
     lowest, highest = NOTHING, NOTHING
-    for row in range(lane(), len(dual.sign), lanes()):
+    for row in mine(len(dual.sign)):
         if abs(dual.coef[row]) > NEARLY * cost * abs(dual.sign[row]):
             dual.rise_block[row], dual.fall_block[row] = (FAR, ZERO) if dual.sign[row] > 0 else (ZERO, FAR)
         lowest = max(lowest, ranked(dual.gradient[row] - dual.rise_block[row], 0))
@@ -245,7 +246,7 @@ def best_intercept(dual: Dual, cost: Scalar) -> Scalar:
 
 
 def score(dual: Dual, intercept: Scalar, asked: Array, scores: Array) -> None:
-    for q in range(lane(), len(asked), lanes()):
+    for q in mine(len(asked)):
         scores[q] = dual.fitted[asked[q]] + intercept
     sync()
 

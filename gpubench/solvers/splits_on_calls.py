@@ -4,7 +4,7 @@ from numpy import int32, uint8, uint32, uint64
 
 from gpubench.solvers.device import Device
 from gpubench.solvers.splits import Node, gini_gain
-from gpubench.solvers.team import NOTHING, Array, Scalar, index_of, lane, lanes, largest, ranked
+from gpubench.solvers.team import NOTHING, Array, Scalar, index_of, largest, mine, ranked
 from gpubench.solvers.tree_table import WINDOW, Table
 
 
@@ -22,7 +22,7 @@ def search(
         width = min(WINDOW, (mtry if tried < mtry else features) - tried)
         count_calls(values, (start + tried) % features, node.negatives, counts[0])
         count_calls(values, (start + tried) % features, node.positives, counts[1])
-        for j in range(lane(), WINDOW, lanes()):
+        for j in mine(WINDOW):
             one_up = gini_gain(node, counts[0, 0, j], counts[1, 0, j], drawn)
             two = gini_gain(node, counts[0, 1, j], counts[1, 1, j], drawn)
             gain = max(one_up, two) if j < width else -1.0
@@ -38,7 +38,7 @@ def search(
 
 def count_calls(values: Array, first: Scalar, rows: Array, counts: Array) -> None:
     """Count the calls of 1 or more, and of 2, in WINDOW columns. Eight rows' codes add up within a byte."""
-    for j in range(lane(), WINDOW, lanes()):
+    for j in mine(WINDOW):
         counts[0, j], counts[1, j] = 0, 0
     zeros = uint32(len(values) - 1)
     for at in range(0, len(rows), 8):
@@ -46,7 +46,7 @@ def count_calls(values: Array, first: Scalar, rows: Array, counts: Array) -> Non
         c, d = values[row_at(rows, at + 2, zeros), first:], values[row_at(rows, at + 3, zeros), first:]
         e, f = values[row_at(rows, at + 4, zeros), first:], values[row_at(rows, at + 5, zeros), first:]
         g, h = values[row_at(rows, at + 6, zeros), first:], values[row_at(rows, at + 7, zeros), first:]
-        for j in range(lane(), WINDOW, lanes()):
+        for j in mine(WINDOW):
             both = uint8(a[j] + b[j] + c[j] + d[j] + e[j] + f[j] + g[j] + h[j])
             counts[0, j] += int32(both & 15)
             counts[1, j] += int32(both >> 4)

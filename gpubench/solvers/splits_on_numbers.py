@@ -20,6 +20,7 @@ from gpubench.solvers.team import (
     lane,
     lanes,
     largest,
+    mine,
     ranked,
     set_bits,
     sum_before,
@@ -81,7 +82,7 @@ def search(
 def gather(node: Node, rows: Array, first: Scalar, shift: int, work: Work) -> Scalar:
     """Copy one class's rows. Returns how often they were drawn."""
     drawn, own_rows, counts = int64(0), work.rows[first:], work.counts[first:]
-    for place in range(lane(), len(rows), lanes()):
+    for place in mine(len(rows)):
         times = int64(abs(node.times[rows[place]]))
         own_rows[place], counts[place] = rows[place], times << shift
         drawn += times
@@ -91,11 +92,11 @@ def gather(node: Node, rows: Array, first: Scalar, shift: int, work: Work) -> Sc
 def choose_bins(ranks: Array, levels: Scalar, bins: Array, work: Work) -> Scalar:
     """Give each row a bin, in the order of its rank. Returns the number of bins."""
     if levels <= 2 * len(bins):
-        for place in range(lane(), len(bins), lanes()):
+        for place in mine(len(bins)):
             bins[place] = ranks[work.rows[place]]
         return int64(levels)
     marks, count = work.marks[: levels // 64 + 1], 0
-    for place in range(lane(), len(bins), lanes()):
+    for place in mine(len(bins)):
         bins[place] = rank = ranks[work.rows[place]]
         set_bits(marks, uint64(rank >> 6), uint64(1) << uint64(rank & 63))
     sync()
@@ -106,18 +107,18 @@ def choose_bins(ranks: Array, levels: Scalar, bins: Array, work: Work) -> Scalar
             work.marks_before[uint64(word)] = count + before
         count += everyone
     sync()
-    for place in range(lane(), len(bins), lanes()):
+    for place in mine(len(bins)):
         at, lower = uint64(bins[place] >> 6), (uint64(1) << uint64(bins[place] & 63)) - uint64(1)
         bins[place] = work.marks_before[at] + count_bits(marks[at] & lower)
     sync()
-    for word in range(lane(), len(marks), lanes()):
+    for word in mine(len(marks)):
         marks[word] = 0
     return count
 
 
 def best_cut(node: Node, drawn: tuple, bins: Array, count: Scalar, work: Work) -> Scalar:
     """The highest gain, ranked with the last bin to the left of its cut."""
-    for place in range(lane(), len(bins), lanes()):
+    for place in mine(len(bins)):
         add_to(work.in_bin, bins[place], work.counts[place])
     sync()
     passed, best = 0, NOTHING
@@ -128,7 +129,7 @@ def best_cut(node: Node, drawn: tuple, bins: Array, count: Scalar, work: Work) -
         if within(own, count):
             work.up_to_bin[uint64(own)], work.in_bin[uint64(own)] = passed + before + held, 0
         passed += everyone
-    for own in range(lane(), count, lanes()):
+    for own in mine(count):
         left = work.up_to_bin[own]
         best = max(best, ranked(gini_gain(node, int32(left & LOW_HALF), int32(left >> 32), drawn), own))
     return largest(best)
@@ -137,7 +138,7 @@ def best_cut(node: Node, drawn: tuple, bins: Array, count: Scalar, work: Work) -
 def threshold_after(cut: Scalar, bins: Array, rows: Array, column: Array) -> Scalar:
     """Midway between the values on either side."""
     left, right = int64(NOTHING), int64(NOTHING)
-    for place in range(lane(), len(rows), lanes()):
+    for place in mine(len(rows)):
         own, row = int64(bins[place]), int64(rows[place])
         left = max(left, (own << 32) | row if own <= cut else int64(NOTHING))
         right = max(right, (-own << 32) | row if own > cut else int64(NOTHING))

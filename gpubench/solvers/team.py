@@ -1,7 +1,7 @@
 """The words in which solvers are written.
 
 A team of lanes solves one task. On CUDA a team is a thread block; on the CPU it is one thread, whose loops the
-compiler turns into SIMD. A solver shares out a loop with `range(lane(), n, lanes())` and orders memory with
+compiler turns into SIMD. A solver shares out a loop with `mine(n)` and orders memory with
 `sync`. The definitions here are those for one lane; `cuda_team` replaces them by name.
 
 Every lane must reach each `sync`, `total`, `largest`, `count_before` and `sum_before`. The first three are barriers.
@@ -27,6 +27,11 @@ def lane() -> int:
 
 def lanes() -> int:
     return 1
+
+
+def mine(count: Scalar) -> range:
+    """This lane's share of `range(count)`: every `lanes()`-th, from `lane()`."""
+    return range(count)
 
 
 def sync() -> None:

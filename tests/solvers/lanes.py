@@ -76,6 +76,7 @@ class Team:
         words = {
             "lane": lambda: self.me.lane,
             "lanes": lambda: self.size,
+            "mine": lambda count: range(self.me.lane, count, self.size),
             "sync": lambda: self.gather(None),
             "total": lambda value: sum(map(np.float64, self.gather(value))),
             "largest": lambda key: max(map(int, self.gather(key))),

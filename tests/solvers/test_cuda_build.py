@@ -5,6 +5,7 @@ import pkgutil
 import sys
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
 import gpubench.solvers
@@ -29,7 +30,7 @@ class Recorder(Cpu):
         self.launches = {name: [] for name in KERNELS}
 
     def launch(self, kernel, tasks, batch, scratch):
-        self.launches[kernel.name].append((tasks, batch, scratch(1)))
+        self.launches[kernel.name].append((tasks, np.zeros(1, "i8"), batch, scratch(1)))
         super().launch(kernel, tasks, batch, scratch)
 
 
@@ -48,7 +49,7 @@ def test_kernel_compiles_for_cuda(name, launches, monkeypatch):
     from numba import cuda
     from numba.cuda.typing.typeof import typeof
 
-    from gpubench.solvers.cuda import compiled
+    from gpubench.solvers.cuda import compiled, launch_bounds
 
     # Device functions ask for the current device only to learn its compute capability.
     for module in [module for key, module in sys.modules.items() if key.startswith("numba.cuda")]:
@@ -58,7 +59,7 @@ def test_kernel_compiles_for_cuda(name, launches, monkeypatch):
     assert signatures
     kernel = KERNELS[name]
     for signature in signatures:
-        ptx, _ = cuda.compile_ptx(compiled(kernel).py_func, signature, cc=HOPPER, launch_bounds=kernel.cuda_lanes)
+        ptx, _ = cuda.compile_ptx(compiled(kernel).py_func, signature, cc=HOPPER, launch_bounds=launch_bounds(kernel))
         assert ".entry" in ptx
         assert "bar.sync" in ptx
         assert "call.uni" not in ptx, "a device function was not inlined"

@@ -10,6 +10,7 @@ import pytest
 from gpubench.solvers import forest, lasso, mlp, smo
 from gpubench.solvers.cpu import Cpu
 from gpubench.solvers.cuda_team import cuda_team, shared_bytes
+from gpubench.solvers.kernel import with_globals
 from gpubench.solvers.team import ranked
 from tests.solvers.lanes import Lanes, RaceError
 from tests.support import continuous, flipped, genotypes, problem, solve
@@ -90,6 +91,10 @@ def run_block(size, body):
         warps[me.x // 32].wait()
         return seen
 
+    def add(array, place, value):
+        array[place] += value
+        return array[place] - value
+
     cuda = SimpleNamespace(
         jit=lambda **_: lambda function: function,
         threadIdx=me,
@@ -99,9 +104,11 @@ def run_block(size, body):
         shfl_sync=lambda _, value, source: exchange(value)[source],
         ballot_sync=lambda _, flag: sum(int(each) << place for place, each in enumerate(exchange(flag))),
         popc=lambda word: int(word).bit_count(),
+        atomic=SimpleNamespace(add=add),
+        blockIdx=SimpleNamespace(x=0),
         shared=SimpleNamespace(array=lambda length, dtype: shared.view(dtype)),
     )
-    words = SimpleNamespace(**cuda_team(cuda, size))
+    words = SimpleNamespace(cuda=cuda, **cuda_team(cuda, size))
 
     def thread(number):
         me.x = number
@@ -124,6 +131,24 @@ def test_cuda_reductions_keep_float64_and_reach_every_thread(size):
 
     expected = (size * 2**30 + float(values.sum()), size, ranked(values.max(), values.argmax()))
     assert run_block(size, body) == [expected] * size
+
+
+def test_a_cuda_block_takes_each_task_that_is_left_and_its_reductions_spare_the_ticket():
+    entry = pytest.importorskip("gpubench.solvers.cuda", exc_type=ImportError)._run_tasks
+    taken = np.array([2])
+
+    def body(words, lane):
+        seen = []
+        run = with_globals(entry, {"cuda": words.cuda, "solve": lambda task, *_: seen.append(words.total(task))})
+        run(5, taken, (), ())
+        return seen
+
+    assert run_block(64, body) == [[64 * 2, 64 * 3, 64 * 4]] * 64
+
+
+def test_cuda_lanes_share_out_a_loop():
+    shares = run_block(32, lambda words, lane: list(words.mine(70)))
+    assert shares == [list(range(lane, 70, 32)) for lane in range(32)]
 
 
 def test_cuda_sums_the_values_of_earlier_lanes():
