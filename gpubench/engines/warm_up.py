@@ -1,5 +1,6 @@
 """A first run's compiling. Numba compiles one function at a time, so each slow solver gets a process of its own."""
 
+import gc
 import subprocess
 import sys
 from collections.abc import Callable, Iterable
@@ -13,7 +14,7 @@ from gpubench.matrix import Matrix
 from gpubench.models import ALGORITHMS
 from gpubench.solvers import forest, lasso, mlp, smo
 from gpubench.solvers.kernel import Kernel
-from gpubench.threads import parallel_map, thread_count
+from gpubench.threads import parallel_map, thread_count, using_threads
 
 
 def compile_side_by_side(placed: Iterable[tuple[str, Placement]], calls: bool, say: Callable[[str], None]) -> None:
@@ -29,7 +30,8 @@ def compile_side_by_side(placed: Iterable[tuple[str, Placement]], calls: bool, s
     if commands:
         say("Compiling the solvers. Later runs start at once.")
     if min(len(commands), thread_count()) > 1:
-        parallel_map(lambda command: subprocess.run(command, capture_output=True, check=False), commands)
+        with using_threads(len(commands)):  # even on fewer cores, so that all end together
+            parallel_map(lambda command: subprocess.run(command, capture_output=True, check=False), commands)
 
 
 def easy_problem(algorithm: str, calls: bool) -> tuple[Problem, NDArray[np.bool_]]:
@@ -49,5 +51,6 @@ def _slow_kernel(algorithm: str, calls: bool) -> Kernel | None:
 
 
 if __name__ == "__main__":
+    gc.disable()  # the compiler makes millions of objects, and the process is short
     algorithm, device, calls = sys.argv[1:]
     open_engine(Placement("batched", device), algorithm, True).solve([easy_problem(algorithm, calls == "True")[0]])

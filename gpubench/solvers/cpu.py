@@ -79,7 +79,7 @@ def _count_bits(context: Any, word: Any) -> Any:
     return numba.int64(numba.uint64), lambda context, builder, signature, arguments: builder.ctpop(*arguments)
 
 
-WORDS = {"count_bits": _count_bits}
+WORDS = {"count_bits": _count_bits, "mine": range}
 
 
 @cache
@@ -90,5 +90,6 @@ def _compiled(kernel: Kernel) -> Function:
         "no_cfunc_wrapper": True,
         "_nrt": False,  # solvers never allocate, and reference counts on shared arrays make threads queue
     }
-    solver = kernel.link(numba.njit(no_cpython_wrapper=True, **options), WORDS)
+    solver: Any = kernel.link(numba.njit(no_cpython_wrapper=True, **options), WORDS)
+    solver = numba.njit(inline="always")(solver.py_func)  # each level of calls compiles all below it again
     return numba.njit(cache=True, nogil=True, **options)(kernel.entry_point(_run_tasks, solver))

@@ -8,7 +8,7 @@ within TOLERANCE of any that may fall. The gradient is kept in float32, and the 
 
 from typing import NamedTuple
 
-from numpy import float32, float64, int32
+from numpy import float32, float64, int32, int64
 
 from gpubench.solvers.device import Device, Problems
 from gpubench.solvers.gram import Cache, Gram, Rows, fetch, forget, row_cache
@@ -32,6 +32,7 @@ from gpubench.solvers.team import (
 TOLERANCE = float32(3e-4)  # libsvm's 1e-3 leaves errors above 0.05 in the margins of outlying rows
 FLATTEST = float32(1e-6)  # of the diagonal: duplicate rows have no curvature, and would make SMO cycle
 NEARLY = 0.999  # of a bound: float32 class weights do not cancel exactly
+UNPINNED = int64(-1)  # typed, as Numba would compile `fetch` again for a literal
 ZERO, TWO, TINY, FAR = float32(0), float32(2), float32(1e-30), float32(1e30)
 
 
@@ -138,7 +139,7 @@ def refit(dual: Dual) -> None:
     for other in range(len(dual.sign)):
         coef = dual.coef[other]
         if coef != 0:
-            similarity = dual.rows.kept[fetch(dual.rows, other, -1)]
+            similarity = dual.rows.kept[fetch(dual.rows, other, UNPINNED)]
             for row in mine(len(dual.fitted)):
                 dual.fitted[row] += coef * similarity[row]
     sync()
@@ -174,11 +175,11 @@ def maximise(dual: Dual, cost: Scalar, pull: Scalar, budget: Scalar) -> tuple[bo
 
 def take_steps(dual: Dual, cost: Scalar, budget: Scalar) -> tuple[int, Scalar]:
     steps, move, goal, kept = 0, ZERO, TOLERANCE, dual.rows.kept
-    at_i = at_j = fetch(dual.rows, 0, -1)
+    at_i = at_j = fetch(dual.rows, int64(0), UNPINNED)
     while True:
         steepest = update_gradient(dual, kept[at_i], kept[at_j], move)
         i, top = index_of(steepest), value_of(steepest)
-        at_i = fetch(dual.rows, i, -1)
+        at_i = fetch(dual.rows, i, UNPINNED)
         j, gap = choose_partner(dual, kept[at_i], dual.diagonal[i], top)
         if gap < goal or steps >= budget:
             return steps, gap
