@@ -12,6 +12,7 @@ import audit
 import commands
 import findings
 import floors
+import host
 import scaling
 import studies
 
@@ -22,6 +23,7 @@ TABLES = {
     "commands": commands.each,
     "growth": commands.growth,
     "floors": floors.floors,
+    "host": host.host_work,
     "scaling": scaling.scheduler,
     "findings": findings.factorial,
     "audit": audit.beside_cleanlab,

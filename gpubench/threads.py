@@ -42,11 +42,12 @@ def one_blas_thread() -> AbstractContextManager[object]:
 
 
 def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-    """The results in order. Calls made from inside `function` stay on its thread."""
+    """The results in order. Calls made from inside `function` share the threads that are left over."""
     work = list(items)
     if len(work) < 2 or thread_count() == 1:
         return [function(item) for item in work]
-    with ThreadPoolExecutor(thread_count(), initializer=_limit.set, initargs=(1,)) as pool:
+    each = max(thread_count() // len(work), 1)
+    with ThreadPoolExecutor(thread_count(), initializer=_limit.set, initargs=(each,)) as pool:
         return list(pool.map(function, work))
 
 

@@ -55,7 +55,7 @@ def _oriented(calls: Calls, train_rows: int) -> Calls:
     flip, even = excess > 0, np.flatnonzero(excess == 0)
     flip[even] = twos[:, even].argmax(axis=0) <= zeros[:, even].argmax(axis=0)
     # A marker with no homozygote in training is constant there, and goes whichever way it is counted.
-    return np.where(flip & (calls != GAP), 2 - calls, calls)
+    return calls ^ ((~calls & 1) * 2 * flip)  # swaps the even codes, 0 and 2
 
 
 def _fill_with_medians(values: NDArray[np.float64], train_rows: int) -> NDArray[np.float64]:

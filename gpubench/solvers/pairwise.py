@@ -18,13 +18,17 @@ Finish = Callable[[Any, Array, Array], Array]
 
 def fill_pairwise(device: Device, left: Array, right: Array, finish: Finish, out: Array) -> None:
     """Write `finish(xp, products, sums of squared lengths)` into out[:len(left), :len(right)]."""
-    right_lengths = (right * right).sum(axis=1)
+    right_lengths = device.xp.empty(len(right))
+
+    def measure(tile: slice) -> None:
+        right_lengths[tile] = (right[tile] * right[tile]).sum(axis=1)
 
     def fill(tile: slice) -> None:
         rows = left[tile]
         lengths = (rows * rows).sum(axis=1)[:, None] + right_lengths
         out[tile, : len(right)] = finish(device.xp, rows @ right.T, lengths)
 
+    device.each(measure, blocks(len(right), TILE_ROWS))
     device.each(fill, blocks(len(left), TILE_ROWS))
 
 

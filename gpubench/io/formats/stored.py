@@ -3,6 +3,7 @@
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
+from zipfile import ZIP_DEFLATED, ZipFile
 
 import numpy as np
 
@@ -21,8 +22,11 @@ def save(dataset: Dataset, path: Path | str) -> None:
     """Write `dataset` so that `read` gives it back as it is, if `path` ends in `.dataset`."""
     present = {field.name: value for field in fields(dataset) if (value := getattr(dataset, field.name)) is not None}
     arrays: dict[str, Any] = {name: as_text(value) if name in TEXT_FIELDS else value for name, value in present.items()}
-    with Path(path).open("wb") as file:
-        np.savez_compressed(file, allow_pickle=False, version=VERSION, **arrays)
+    # As `np.savez_compressed` writes, whose fixed level takes five times as long on calls.
+    with ZipFile(path, "w", ZIP_DEFLATED, compresslevel=1) as archive:
+        for name, array in {"version": VERSION, **arrays}.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                np.save(member, array, allow_pickle=False)
 
 
 def read_stored(path: Path) -> Contents:
