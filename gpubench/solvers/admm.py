@@ -9,12 +9,13 @@ rounded to whole numbers small enough for float64 to sum exactly, and no result 
 """
 
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy import float64, int64
 
 from gpubench.solvers.device import Device, Problems
+from gpubench.solvers.inverse import TILE, invert_in_place
 from gpubench.solvers.kernel import Kernel
 from gpubench.solvers.team import Array, Scalar, lane, largest, mine
 from gpubench.threads import blocks
@@ -48,7 +49,7 @@ def admm_starts(device: Device, kernels: Array, problems: Problems, costs: Array
 
     def project(matrix: int) -> None:
         size = sizes[matrix]
-        rhos[matrix] = _fill_projector(xp, kernels[matrix, :size, :size], projectors[matrix][:size, :size])
+        rhos[matrix] = _fill_projector(device, kernels[matrix, :size, :size], projectors[matrix][:size, :size])
 
     device.each(project, sizes)
     live, starts = np.argsort(matrices, kind="stable"), xp.zeros(problems.sign.shape, "f8")
@@ -72,19 +73,22 @@ def admm_starts(device: Device, kernels: Array, problems: Problems, costs: Array
     return starts
 
 
-def _fill_projector(xp: Any, kernel: Array, out: Array) -> float:
+def _fill_projector(device: Device, kernel: Array, out: Array) -> float:
     """rho x the inverse of (K + rho I) on coefficients that sum to zero, in MATRIX_UNITs. Returns rho."""
-    out[...] = kernel
+    xp, out[...] = device.xp, kernel
     mean_diagonal = float(out.diagonal().mean())
     # The floor keeps the matrix positive definite despite the kernel's float32 rounding.
     rho = max(STIFFNESS * (mean_diagonal - float(out.mean(axis=1).mean())), 1e-4 * mean_diagonal)
     diagonal = xp.arange(len(kernel))
     out[diagonal, diagonal] += rho
-    inverse = xp.linalg.inv(out)
-    sums = inverse.sum(axis=0)
-    inverse -= xp.outer(sums, sums / sums.sum())
-    inverse *= rho / MATRIX_UNIT
-    xp.rint(inverse, out=out)
+    invert_in_place(device, out)
+    sums = out.sum(axis=1)
+    shares = sums / sums.sum()
+
+    def finish(tile: slice) -> None:
+        out[tile] = xp.rint((out[tile] - sums[tile, None] * shares) * (rho / MATRIX_UNIT))
+
+    device.each(finish, blocks(len(out), TILE))
     return rho
 
 

@@ -33,19 +33,20 @@ def _stores_kernel(algorithm: str, shape: Shape, candidates: int) -> bool:
 def _matrix_bytes(algorithm: str, shape: Shape, candidates: int) -> int:
     """What one more matrix adds to a batch."""
     cells, pairs = shape.rows * shape.features, shape.rows * shape.train_rows
-    if algorithm in ("forest", "tree"):
-        copies = order_count(max(shape.features, 1)) + 3
-        return copies * shape.rows * (shape.features + WINDOW) if shape.calls else 28 * cells
+    if algorithm in ("forest", "tree") and shape.calls:
+        return (order_count(max(shape.features, 1)) + 3) * shape.rows * (shape.features + WINDOW)
     if _stores_kernel(algorithm, shape, candidates):
         return (4 if algorithm == "svm-linear" else 8) * pairs + 8 * shape.train_rows**2  # with ADMM's projector
-    sizes = {"knn": 4 * pairs, "lasso": cells if shape.calls else 4 * cells, "naive-bayes": 8 * cells}
-    return sizes.get(algorithm, 4 * cells)
+    if algorithm == "knn":
+        return 4 * pairs
+    shared = cells if shape.calls else 16 * cells  # the values, their ranks and their standardised copy
+    return shared + {"naive-bayes": 8 * cells, "lasso": 0}.get(algorithm, 4 * cells if shape.calls else 0)
 
 
 def _working_bytes(algorithm: str, shape: Shape, candidates: int) -> int:
-    """What is needed for a while, for one matrix at a time: its float64 copy, or the room to invert."""
-    copy = 0 if shape.calls and algorithm in ("lasso", "forest", "tree") else 16 * shape.rows * shape.features
-    return max(copy, 24 * shape.train_rows**2 if _stores_kernel(algorithm, shape, candidates) else 0)
+    """What is needed for a while, for one matrix at a time: its float64 copy."""
+    pairwise = algorithm == "knn" or _stores_kernel(algorithm, shape, candidates)
+    return (16 if pairwise else 0) * shape.rows * shape.features
 
 
 def _problem_bytes(algorithm: str, shape: Shape, candidates: int) -> int:
