@@ -1,9 +1,13 @@
-"""Whether a command may write its table where it was told to."""
+"""Writing files: never over an input, and whole or not at all."""
 
-from collections.abc import Iterable
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from gpubench.errors import InputError
+
+PARTIAL = ".partial"
 
 
 def check_destination(out: Path, inputs: Iterable[Path | str | None]) -> None:
@@ -18,3 +22,22 @@ def check_destination(out: Path, inputs: Iterable[Path | str | None]) -> None:
         out.parent.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise InputError(f"{out} cannot be written ({error.strerror}). Name another file.") from None
+
+
+@contextmanager
+def atomically(path: Path) -> Iterator[Path]:
+    """A place to write, which takes the place of `path` once it is whole and on the disk."""
+    partial = path.with_name(f".{path.name}.{os.getpid()}{PARTIAL}")
+    try:
+        path.parent.mkdir(exist_ok=True)
+        yield partial
+        with partial.open("rb+") as file:
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with atomically(path) as partial:
+        partial.write_text(text, "utf-8")

@@ -29,9 +29,9 @@ def time(
 ) -> None:
     """Time one study on several engines, on the same splits."""
     from gpubench.api import request_for
+    from gpubench.destination import atomically
     from gpubench.report import write_answers
     from gpubench.results import Results
-    from gpubench.runner.folder import atomically
     from gpubench.runner.run import carry_out, planned
     from gpubench.spreadsheet import write_csv
     from gpubench.study.layers import listed

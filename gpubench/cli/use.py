@@ -37,9 +37,8 @@ def predict(
     **options: Any,
 ) -> None:
     """Refit a run's best model on all its data, and score new samples."""
-    from gpubench.destination import check_destination
+    from gpubench.destination import atomically, check_destination
     from gpubench.results import Results
-    from gpubench.runner.folder import atomically
     from gpubench.spreadsheet import write_csv
     from gpubench.terminal import printable
     from gpubench.use import predict

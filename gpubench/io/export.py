@@ -1,14 +1,13 @@
 """What was read, as a CSV file that reads back the same."""
 
 import csv
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 
 from gpubench.dataset import Dataset
-from gpubench.destination import check_destination
+from gpubench.destination import atomically, check_destination
 from gpubench.errors import InputError
 from gpubench.io.formats.dispatch import main_file
 from gpubench.io.reading import read
@@ -23,11 +22,9 @@ def convert(source: Source, out: Path) -> Dataset:
     inputs = source.data and main_file(source.data), source.labels, source.variants, source.samples, source.map
     check_destination(out, inputs)
     try:
-        with tempfile.TemporaryDirectory(dir=out.parent) as folder:
-            dataset, draft = read(source), Path(folder, out.name)
-            with draft.open("w", encoding="utf-8", newline="") as file:
-                csv.writer(file, lineterminator="\n").writerows(_rows(dataset))
-            draft.replace(out)
+        with atomically(out) as draft, draft.open("w", encoding="utf-8", newline="") as file:
+            dataset = read(source)
+            csv.writer(file, lineterminator="\n").writerows(_rows(dataset))
     except OSError as error:
         raise InputError(f"{out} cannot be written ({error.strerror}). Name another file.") from None
     return dataset

@@ -18,6 +18,9 @@ def listed(names: Iterable[object], most: int = 5) -> str:
 def choices(wanted: str, names: Iterable[str]) -> str:
     """What to offer for a name that is not there."""
     names = [str(name) for name in names]
-    if close := get_close_matches(wanted, names[:20_000], n=1, cutoff=0.8):
-        return f"Did you mean {close[0]!r}?"
-    return f"Choose from {listed(names, most=8)}." if names else "It has none."
+    return suggestion(wanted, names, 0.8) or (f"Choose from {listed(names, most=8)}." if names else "It has none.")
+
+
+def suggestion(wanted: str, names: list[str], likeness: float) -> str:
+    close = get_close_matches(wanted, names[:20_000], n=1, cutoff=likeness)
+    return f"Did you mean {close[0]!r}?" if close else ""

@@ -10,9 +10,7 @@ from numpy.typing import NDArray
 
 from gpubench.dataset import Dataset
 from gpubench.protocol.draws import keys_of
-
-GIVEN = "given"
-SHUFFLES = ("colshuf", "rowshuf")
+from gpubench.study.layers import GIVEN
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,8 +3,9 @@
 import re
 from pathlib import Path
 
+from gpubench.destination import atomically, write_text
 from gpubench.results import Results
-from gpubench.runner.folder import RunFolder, atomically, write_text
+from gpubench.runner.folder import RunFolder
 from gpubench.spreadsheet import write_csv
 
 PAGE, FIGURES = "report.html", "figures"

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from gpubench.report.statistics.factors import HIGHER_ORDER, PAIR, SPLITS
+from gpubench.study.layers import NOT_FILES
 
 MISSING, MINUS, TIMES = "\N{EN DASH}", "\N{MINUS SIGN}", "\N{MULTIPLICATION SIGN}"
 NAMES = {
@@ -83,7 +84,7 @@ def simulated_note(info: dict[str, Any]) -> str:
     """Empty unless the name of some data, or of its file, says that it is simulated."""
     study = info["study"]
     files = {name: [own["data"]] for name, own in study["datasets"].items()} | study["positives"] | study["negatives"]
-    names = {own[key] for own in info["inputs"] for key in ("dataset", "negatives")} - {"given", "colshuf", "rowshuf"}
+    names = {own[key] for own in info["inputs"] for key in ("dataset", "negatives")} - set(NOT_FILES)
     simulated = sorted(
         name
         for name in names

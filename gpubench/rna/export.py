@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from gpubench.destination import check_destination
+from gpubench.destination import atomically, check_destination
 from gpubench.errors import InputError
 from gpubench.rna.compute import MapChunks, OnProgress, compute_features
 from gpubench.rna.costs import cheapest, dearest
@@ -33,7 +33,8 @@ def export_features(
     table = pd.DataFrame(values, columns=names)
     table.insert(0, "sample", hairpins.names)
     try:
-        write_csv(table, out)
+        with atomically(out) as draft:
+            write_csv(table, draft)
     except OSError as error:
         raise InputError(f"{out} cannot be written: {error.strerror}. Name another; the features are cached.") from None
     dropped = f" Repeated sequences left out: {hairpins.duplicates:,}." if hairpins.duplicates else ""

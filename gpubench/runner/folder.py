@@ -1,7 +1,6 @@
-"""The run folder: who may write to it, and how nothing in it is ever half written."""
+"""The run folder: who may write to it, its record, and its units."""
 
 import json
-import os
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,29 +13,11 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from filelock import FileLock, Timeout
 
+from gpubench.destination import PARTIAL, atomically, write_text
 from gpubench.errors import InputError
 
 FORMAT = 1
-LOCK, PARTIAL = ".lock", ".partial"
-
-
-@contextmanager
-def atomically(path: Path) -> Iterator[Path]:
-    """A place to write, which takes the place of `path` once it is whole and on the disk."""
-    partial = path.with_name(f".{path.name}{PARTIAL}")
-    try:
-        path.parent.mkdir(exist_ok=True)
-        yield partial
-        with partial.open("rb+") as file:
-            os.fsync(file.fileno())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
-
-
-def write_text(path: Path, text: str) -> None:
-    with atomically(path) as partial:
-        partial.write_text(text, "utf-8")
+LOCK = ".lock"
 
 
 @dataclass(frozen=True)

@@ -10,11 +10,12 @@ from gpubench.errors import InputError
 from gpubench.io.wording import counted
 from gpubench.protocol.checks import check_pool
 from gpubench.protocol.negatives import with_shuffled_negatives
-from gpubench.protocol.pool import GIVEN, SHUFFLES, Pool
+from gpubench.protocol.pool import Pool
 from gpubench.protocol.preparation import well_called_samples
 from gpubench.rna import MapChunks, is_fasta
 from gpubench.runner.sets import SetReader
 from gpubench.study import Study
+from gpubench.study.layers import NOT_FILES, SHUFFLES
 from gpubench.study.schema import FILE_KEYS
 from gpubench.terminal import Terminal
 
@@ -41,10 +42,13 @@ def read_inputs(study: Study, data: Any, labels: Any, terminal: Terminal) -> Inp
         inputs.notes.append(_without_folders(line, study))
         terminal.say(line)
 
+    def well_called(table: Dataset) -> Dataset:
+        return _after_sample_qc(table, study.min_call_rate, inputs, say)
+
     if data is not None and (study.data or study.datasets or study.positives):
         raise InputError("Give the data once: either name files in the study or pass a table.")
-    sets = SetReader(study, say) if study.positives or is_fasta(study.data or "") else None
-    for pool in sets.pools() if sets else _labelled_pools(study, data, labels, inputs, say):
+    sets = SetReader(study, say, well_called) if study.positives or is_fasta(study.data or "") else None
+    for pool in sets.pools() if sets else _labelled_pools(study, data, labels, say, well_called):
         shuffle = study.negatives[pool.negatives][0]
         if shuffle in SHUFFLES:
             pool = with_shuffled_negatives(pool, shuffle, pooled=study.negative_shuffle == "pooled")
@@ -62,10 +66,12 @@ def _without_folders(line: str, study: Study) -> str:
     return line
 
 
-def _labelled_pools(study: Study, data: Any, labels: Any, inputs: Inputs, say: Callable[[str], None]) -> Iterator[Pool]:
+def _labelled_pools(
+    study: Study, data: Any, labels: Any, say: Callable[[str], None], well_called: Callable[[Dataset], Dataset]
+) -> Iterator[Pool]:
     if data is None and not (study.data or study.datasets):
         raise InputError("The study has no data. Name a file with data, or several with datasets or positives.")
-    if files := [paths[0] for paths in study.negatives.values() if paths[0] not in (GIVEN, *SHUFFLES)]:
+    if files := [paths[0] for paths in study.negatives.values() if paths[0] not in NOT_FILES]:
         raise InputError(
             f"negatives: {files[0]!r} is not given, colshuf or rowshuf. Files of negatives go with positives, "
             "not with labelled data."
@@ -75,7 +81,7 @@ def _labelled_pools(study: Study, data: Any, labels: Any, inputs: Inputs, say: C
         table = replace(table, name=name or table.name)
         for line in (io.describe(table), *table.notes):
             say(line)
-        table = _after_sample_qc(table, study.min_call_rate, inputs, say)
+        table = well_called(table)
         yield from (Pool.of(table.name, table, negatives) for negatives in study.negatives)
 
 
@@ -89,6 +95,6 @@ def _after_sample_qc(table: Dataset, min_call_rate: float, inputs: Inputs, say: 
     kept = well_called_samples(table, min_call_rate)
     if kept.all():
         return table
-    inputs.dropped_samples[table.name] = table.samples[~kept].tolist()
+    inputs.dropped_samples.setdefault(table.name, []).extend(table.samples[~kept].tolist())
     say(f"Dropped {counted(int((~kept).sum()), 'sample')} with a call rate under {100 * min_call_rate:g}%.")
     return table.take_samples(kept)

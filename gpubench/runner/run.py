@@ -8,11 +8,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from gpubench.destination import write_text
 from gpubench.errors import InputError
 from gpubench.io.wording import counted
 from gpubench.runner.executors import Executor, Resources, open_executor
 from gpubench.runner.extension import check_extends, default_folder
-from gpubench.runner.folder import RunFolder, write_text
+from gpubench.runner.folder import RunFolder
 from gpubench.runner.hardware import wants_gpu
 from gpubench.runner.inputs import Inputs, read_inputs
 from gpubench.runner.plan import Plan

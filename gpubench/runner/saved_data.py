@@ -8,10 +8,10 @@ import pandas as pd
 
 from gpubench import io
 from gpubench.dataset import Dataset
+from gpubench.destination import atomically
 from gpubench.errors import InputError
 from gpubench.protocol.draws import key_of
 from gpubench.protocol.pool import Pool
-from gpubench.runner.folder import atomically
 from gpubench.runner.inputs import Pools
 
 INDEX = "data/pools.parquet"

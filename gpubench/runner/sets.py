@@ -14,11 +14,11 @@ from gpubench.errors import InputError
 from gpubench.io.wording import counted, listed
 from gpubench.protocol.draws import key_of
 from gpubench.protocol.features import names_in
-from gpubench.protocol.pool import GIVEN, SHUFFLES, Pool
-from gpubench.protocol.preparation import well_called_samples
+from gpubench.protocol.pool import Pool
 from gpubench.rna.cache import current_versions
 from gpubench.rna.features import columns_of
 from gpubench.study import Study
+from gpubench.study.layers import GIVEN, SHUFFLES, set_name
 from gpubench.terminal import Terminal
 
 Records = dict[Hashable, str]
@@ -31,9 +31,9 @@ CLASSES = ("negative", "positive")
 class SetReader:
     """Reads every file once, into one table that all the pools share."""
 
-    def __init__(self, study: Study, say: Callable[[str], None]) -> None:
-        self.study, self.say = study, say
-        self.positives = study.positives or {Path(str(study.data).removesuffix(".gz")).stem: (str(study.data),)}
+    def __init__(self, study: Study, say: Callable[[str], None], well_called: Callable[[Dataset], Dataset]) -> None:
+        self.study, self.say, self.well_called = study, say, well_called
+        self.positives = study.positives or {set_name(study.data): (str(study.data),)}
         self.negatives = {name: () if paths[0] in SHUFFLES else paths for name, paths in study.negatives.items()}
         paths = list(
             dict.fromkeys(path for sets in (self.positives, self.negatives) for own in sets.values() for path in own)
@@ -81,9 +81,7 @@ class SetReader:
         rows: dict[tuple[str, bytes], np.ndarray] = {}
         for path, table in zip(paths, tables, strict=True):
             self.say(io.describe(table))
-            if not (kept := well_called_samples(table, self.study.min_call_rate)).all():
-                self.say(f"Dropped {counted(int((~kept).sum()), 'sample')} with a low call rate.")
-            table = _in_line(path, table.take_samples(kept), paths[0], tables[0])
+            table = _in_line(path, self.well_called(table), paths[0], tables[0])
             values = table.values if calls else np.where(table.gaps(), np.nan, table.values)
             own = {(name, row.tobytes()): row for name, row in zip(table.samples.tolist(), values, strict=True)}
             self._add(path, {key: key[0] for key in own})

@@ -10,10 +10,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from gpubench.destination import atomically
 from gpubench.protocol.intervals import summarise
 from gpubench.protocol.metrics import METRICS, Confusion
 from gpubench.protocol.splits import Partition, partition, turns
-from gpubench.runner.folder import RunFolder, atomically, read_unit
+from gpubench.runner.folder import RunFolder, read_unit
 from gpubench.runner.plan import CellKey, Plan
 from gpubench.runner.units import KEY_FIELDS, PREDICTION_FIELDS, ROW_FIELDS, TUNING_FIELDS
 from gpubench.spreadsheet import write_csv

@@ -16,7 +16,8 @@ Settings = dict[str, Any]
 SHORTHAND = ("preset", "folds", "set", "sweep")
 PRESETS = ("noise", "factorial")
 DEFAULT_MODELS = ("lasso", "svm-linear", "svm-radial", "knn", "forest")
-NOT_FILES = ("given", "colshuf", "rowshuf")
+GIVEN, SHUFFLES = "given", ("colshuf", "rowshuf")
+NOT_FILES = (GIVEN, *SHUFFLES)
 
 
 def flatten(*layers: Mapping[str, Any]) -> Settings:
@@ -42,7 +43,7 @@ def _preset(name: Any, layers: list[Settings]) -> Settings:
     if "feature_sets" in preset and not hairpins:
         preset["feature_sets"] = ["all", "low-variance"]  # only hairpin features have measured costs
     if "negatives" in preset and (hairpins or positives):
-        preset["negatives"].remove("given")
+        preset["negatives"].remove(GIVEN)
     return preset
 
 
@@ -138,11 +139,15 @@ def _swept(models: Settings, sweeps: list[tuple[str, str, list[Any]]]) -> Settin
     return result
 
 
+def set_name(path: object) -> str:
+    return Path(str(path).removesuffix(".gz")).stem
+
+
 def _named_files(sets: Any, key: str) -> dict[str, list[Any]]:
     """Each set's files. A plain list names each set after its file; a set may include others by name."""
     if not isinstance(sets, Mapping):
         paths = listed(sets)
-        sets = {Path(str(path).removesuffix(".gz")).stem: path for path in paths}
+        sets = {set_name(path): path for path in paths}
         if len(sets) < len(paths):
             raise InputError(f"{key}: two files have the same name. Name the sets in a study file.")
     resolved: dict[str, list[Any]] = {}

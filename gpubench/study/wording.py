@@ -1,19 +1,16 @@
 """Messages about settings: what arrived, and what is allowed."""
 
 from collections.abc import Iterable
-from difflib import get_close_matches
 
 from pydantic import ValidationError
+
+from gpubench.io.wording import suggestion
 
 
 def unknown(kind: str, name: object, known: Iterable[str]) -> str:
     choices = list(known)
-    close = get_close_matches(str(name), choices, n=1)
-    return f"there is no {kind} {name!r}. " + (f"Did you mean {close[0]!r}? " if close else "") + _choose(choices)
-
-
-def _choose(choices: list[str]) -> str:
-    return f"Choose from {', '.join(choices)}"
+    parts = f"there is no {kind} {name!r}.", suggestion(str(name), choices, 0.6), f"Choose from {', '.join(choices)}"
+    return " ".join(filter(None, parts))
 
 
 def faults(error: ValidationError, keys: Iterable[str]) -> str:

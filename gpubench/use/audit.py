@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from gpubench.api import request_for
+from gpubench.destination import atomically
 from gpubench.errors import InputError
 from gpubench.results import Results
-from gpubench.runner.folder import atomically
 from gpubench.runner.run import carry_out, planned
 from gpubench.spreadsheet import write_csv
 from gpubench.study import Study

@@ -6,6 +6,9 @@ from types import SimpleNamespace
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
 
 from gpubench.errors import InputError
 from gpubench.io import Source, load, read, read_labelled
@@ -35,6 +38,27 @@ def test_floats_are_kept_exactly(tmp_path):
     values = np.random.default_rng(0).lognormal(0, 20, (50, 4)).astype(np.float32)
     np.save(tmp_path / "x.npy", values)
     np.testing.assert_array_equal(read(Source(data=tmp_path / "x.npy")).values, values.astype(float), strict=True)
+
+
+@given(arrays(float, (4, 3), elements=st.floats(allow_infinity=False) | st.integers(-3, 3)))
+def test_numbers_read_as_their_text_does(values):
+    source = Source(kind="continuous")
+    as_text = np.vectorize(lambda value: repr(float(value)))(values)
+    for data in (values, as_text, pd.DataFrame(values).set_axis(["p", "q", "r"], axis=1).assign(id=list("abcd"))):
+        found = read(source, data)
+        kept = ["pqr".index(name) for name in found.features] if isinstance(data, pd.DataFrame) else range(3)
+        np.testing.assert_array_equal(found.values, values[:, kept])
+
+
+def test_a_fraction_can_be_a_gap_an_id_or_the_subject_of_a_message():
+    table = pd.DataFrame({"id": [1.5, 2.25], "x": [-99.9, 0.125]})
+    dataset = read(Source(gap="-99.9"), table)
+    assert dataset.samples.tolist() == ["1.5", "2.25"]
+    np.testing.assert_array_equal(dataset.values, [[np.nan], [0.125]])
+    with pytest.raises(InputError, match=r"row 2, column 'x' holds '0\.125'"):
+        read(Source(gap="-99.9", kind="genotypes"), table)
+    turned = read(Source(samples_in="columns"), pd.DataFrame({"marker": ["m", "n"], "a": [0.5, 3], "b": [7, 1.25]}))
+    assert (turned.samples.tolist(), turned.values.tolist()) == (["a", "b"], [[0.5, 3], [7, 1.25]])
 
 
 def test_a_series_joins_on_its_index():

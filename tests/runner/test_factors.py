@@ -106,6 +106,15 @@ def test_sets_of_tables_are_matched_by_column_name(run, tables):
     assert results.splits.query("repeat == 1")["sample"].nunique() == 240
 
 
+def test_samples_dropped_from_a_set_are_named(run, tmp_path):
+    calls, labels = genotypes()
+    for name, table in (("good", frame(calls[labels])), ("bad", frame(calls[~labels]))):
+        table.iloc[3 if name == "bad" else 5, 1:20] = -9
+        table.to_csv(tmp_path / f"{name}.csv", index=False)
+    results = run(positives=[tmp_path / "good.csv"], negatives=[tmp_path / "bad.csv"], **QUICK)
+    assert results.info["qc"]["samples_dropped"] == {"good": ["s5"], "bad": ["s3"]}
+
+
 def test_sets_whose_columns_differ_are_refused(run, tables):
     pd.read_csv(tables["negatives"][0]).drop(columns="m4").to_csv(tables["negatives"][0], index=False)
     with pytest.raises(InputError, match=r"bad.csv lacks columns that .*good.csv has: 'm4'"):

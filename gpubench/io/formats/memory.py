@@ -62,7 +62,12 @@ def table_from_frame(origin: object, frame: pd.DataFrame) -> Table:
     if has_ids(frame.index):
         row_names = ["" if name is None or tidy(name) in names else tidy(name) for name in frame.index.names]
         codes = np.hstack([_encode(encoder, frame.index.to_frame().to_numpy(dtype=object)), codes])
-    return Table(str(origin), row_names + names, codes, encoder.words(), range(1, len(frame) + 1), len(row_names))
+    return _table(origin, row_names + names, codes, encoder, len(row_names))
+
+
+def _table(origin: object, names: list[str], codes: NDArray[Any], encoder: Encoder, index_columns: int = 0) -> Table:
+    places = range(1, len(codes) + 1)
+    return Table(str(origin), names, codes, encoder.words(), places, index_columns, fractions=encoder.fractions())
 
 
 def _cells_of(frame: pd.DataFrame) -> NDArray[Any]:
@@ -98,8 +103,7 @@ def read_array(origin: object, array: Any, source: Source, samples: Any = None, 
     ids = _names_of(origin, samples, len(array), "sample id", prefix="")
     names = _names_of(origin, features, array.shape[1], "feature name", prefix="column")
     encoder = Encoder()
-    codes = _encode(encoder, array)
-    cells = Cells(Table(str(origin), names, codes, encoder.words(), range(1, len(array) + 1)), source.gap)
+    cells = Cells(_table(origin, names, _encode(encoder, array), encoder), source.gap)
     values, alleles = read_features(cells, np.arange(len(names)), source)
     return Contents.of(ids, names, values, alleles, numbered=samples is None)
 

@@ -19,7 +19,7 @@ NO_CALL = r"(?i)^(-|00|NC|[-.N0] ?[-.N0]|[-.N][/|:][-.N]|[ACGTBID1][ /|:]?[-.N]|
 NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 COMMA_NUMBER = r"^[-+]?\d*,\d+([eE][-+]?\d+)?$"
 THOUSANDS = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
-RUN_OF_CALLS = r"^[01259]{20,}$"  # BLUPF90 puts a sample's calls in one cell
+RUN_OF_CALLS, SHORTEST_RUN = r"^[01259]+$", 20  # BLUPF90 puts a sample's calls in one cell
 PAIR = r"(?i)^[ACGTBID][ /|:]?[ACGTBID]$"
 VCF_CALLS = {f"{a}{bar}{b}": a + b for a in (0, 1) for b in (0, 1) for bar in "/|"}
 
@@ -46,8 +46,12 @@ class Cells:
 
     def __init__(self, table: Table, gaps: Sequence[str] = ()) -> None:
         self.table = table
-        self.numbers = _parse_numbers(table)
-        self.sorts = _sort_words(table.words, self.numbers, gaps)
+        self.numbers = np.full(len(table.words), np.nan) if table.fractions is None else table.fractions.copy()
+        self.sorts, spelt = np.full(len(table.words), Holds.NUMBER, np.uint8), np.isnan(self.numbers)
+        self.sorts[np.isin(self.numbers, _parse_numbers(pa.array(gaps, pa.large_string())))] = 0
+        words = table.words.filter(spelt)
+        self.numbers[spelt] = numbers = _parse_numbers(words)
+        self.sorts[spelt] = _sort_words(words, numbers, gaps)
         self.numbers[self.sorts == 0] = np.nan
         self.holds = np.bitwise_or.reduce(self.sorts[table.codes], axis=0)
 
@@ -89,16 +93,17 @@ def _matches(words: pa.Array, pattern: str) -> NDArray[np.bool_]:
     return pc.match_substring_regex(words, pattern).to_numpy(zero_copy_only=False)
 
 
-def _parse_numbers(table: Table) -> NDArray[np.float64]:
+def _parse_numbers(words: pa.Array) -> NDArray[np.float64]:
     """NaN for a word that is no finite number."""
-    numbers = np.full(len(table.words), np.nan)
-    is_number = _matches(table.words, NUMBER) & ~_matches(table.words, RUN_OF_CALLS)
-    numbers[is_number] = table.words.filter(is_number).cast(pa.float64()).to_numpy()
+    numbers, is_number = np.full(len(words), np.nan), _matches(words, NUMBER)
+    numbers[is_number] = words.filter(is_number).cast(pa.float64()).to_numpy()
+    long = np.flatnonzero(is_number & (pc.binary_length(words).to_numpy() >= SHORTEST_RUN))
+    numbers[long[_matches(words.take(long), RUN_OF_CALLS)]] = np.nan
     others = np.flatnonzero(~is_number)
-    with_comma = others[_matches(table.words.take(others), COMMA_NUMBER)]
-    numbers[with_comma] = pc.replace_substring(table.words.take(with_comma), ",", ".").cast(pa.float64()).to_numpy()
-    vcf_call = pc.index_in(table.words, pa.array(VCF_CALLS, pa.large_string())).fill_null(-1).to_numpy()
-    numbers[vcf_call >= 0] = np.array(list(VCF_CALLS.values()))[vcf_call[vcf_call >= 0]]
+    with_comma = others[_matches(words.take(others), COMMA_NUMBER)]
+    numbers[with_comma] = pc.replace_substring(words.take(with_comma), ",", ".").cast(pa.float64()).to_numpy()
+    vcf_call = pc.index_in(words.take(others), pa.array(VCF_CALLS, pa.large_string())).fill_null(-1).to_numpy()
+    numbers[others[vcf_call >= 0]] = np.array(list(VCF_CALLS.values()))[vcf_call[vcf_call >= 0]]
     return np.where(np.isinf(numbers), np.nan, numbers)
 
 

@@ -14,12 +14,15 @@ from gpubench.io.limits import check_table
 from gpubench.io.names import find, tidy
 from gpubench.io.wording import choices
 
-BLOCK_CELLS = 2**19
+BLOCK_CELLS = 2**17  # the table of a block's distinct cells stays in cache
 
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """The cell in row i and column j is `words[codes[i, j]]`. A word may be listed more than once."""
+    """The cell in row i and column j is `words[codes[i, j]]`. A word may be listed more than once.
+
+    A number with a fraction that came as a number is not spelt out: its word is empty, and `fractions` holds it.
+    """
 
     origin: str
     names: list[str]
@@ -30,9 +33,16 @@ class Table:
     axes: tuple[str, str] = ("row", "column")
     decimal_comma: bool = False  # true where the file's form settles that 1,234 is a fraction
     notes: tuple[str, ...] = ()
+    fractions: NDArray[np.float64] | None = None  # for each word; NaN where it is spelt out
 
     def column(self, index: int) -> list[str]:
-        return [tidy(word) for word in self.words.take(self.codes[:, index]).to_pylist()]
+        return [tidy(word) for word in self._spelt(self.codes[:, index])]
+
+    def _spelt(self, codes: NDArray[Any]) -> list[str]:
+        words = self.words.take(codes)
+        if self.fractions is not None:
+            words = pc.coalesce(pa.array(self.fractions[codes], from_pandas=True).cast(words.type), words)
+        return words.to_pylist()
 
     def index_of(self, name: str, option: str) -> int:
         index = find(name, self.names)
@@ -49,12 +59,14 @@ class Table:
         codes = np.vstack([old_names.astype(np.min_scalar_type(old_names.max())), self.codes]).T
         words = pa.concat_arrays([self.words, pa.array(self.names, pa.large_string())])
         places = [repr(name) for name in self.names]
-        return replace(self, names=["sample", *names], codes=codes, words=words, places=places, axes=self.axes[::-1])
+        fractions = None if self.fractions is None else np.append(self.fractions, np.full(len(self.names), np.nan))
+        turned = replace(self, names=["sample", *names], codes=codes, places=places, axes=self.axes[::-1])
+        return replace(turned, words=words, fractions=fractions)
 
     def cell(self, row: int, column: int) -> str:
         """Where a cell is and what it holds, to start a message with."""
         place = f"{self.axes[0]} {self.places[row]}, {self.axes[1]} {self.names[column]!r}"
-        return f"{self.origin}, {place} holds {self.words[int(self.codes[row, column])].as_py()[:60]!r}"
+        return f"{self.origin}, {place} holds {self._spelt(self.codes[row, [column]])[0][:60]!r}"
 
 
 class Encoder:
@@ -62,14 +74,27 @@ class Encoder:
 
     def __init__(self) -> None:
         self._words = [pa.array([], pa.large_string())]
+        self._fractions: list[tuple[int, NDArray[np.float64]]] = []
         self._count = 0
 
     def encode(self, cells: pa.Array) -> NDArray[Any]:
         encoded = pc.dictionary_encode(cells, null_encoding="encode")
-        self._words.append(pc.utf8_trim_whitespace(encoded.dictionary.cast(pa.large_string()).fill_null("")))
+        distinct = encoded.dictionary
+        if pa.types.is_floating(distinct.type):
+            numbers = distinct.to_numpy(zero_copy_only=False)
+            is_fraction = np.rint(numbers) != numbers
+            self._fractions.append((self._count, np.where(is_fraction, numbers, np.nan)))
+            distinct = pa.array(numbers, mask=is_fraction)
+        self._words.append(pc.utf8_trim_whitespace(distinct.cast(pa.large_string()).fill_null("")))
         first, self._count = self._count, self._count + len(encoded.dictionary)
         code = np.min_scalar_type(self._count)
         return encoded.indices.to_numpy().astype(code) + code.type(first)
+
+    def fractions(self) -> NDArray[np.float64]:
+        fractions = np.full(self._count, np.nan)
+        for first, block in self._fractions:
+            fractions[first : first + len(block)] = block
+        return fractions
 
     def words(self) -> pa.Array:
         return pa.concat_arrays(self._words)
