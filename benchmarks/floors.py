@@ -21,7 +21,7 @@ from gpubench.protocol.splits import partition, turns
 from gpubench.protocol.tuning import Trial
 from gpubench.runner.hardware import count_gpus
 from gpubench.runner.inputs import read_inputs
-from gpubench.solvers import admm, bayes, gram, lasso, mlp, smo, splits_on_calls, splits_on_numbers
+from gpubench.solvers import bayes, gram, lasso, mlp, projector, smo, splits_on_calls, splits_on_numbers
 from gpubench.solvers.cpu import WORDS, Cpu
 from gpubench.terminal import Terminal
 from gpubench.threads import using_threads
@@ -125,17 +125,17 @@ def _cases():
 
 
 def _row(device, rates, name, model, problems):
-    matrix, multiply, doubles = problems[0].matrix, admm._multiply, [0]
+    matrix, multiply, doubles = problems[0].matrix, projector.multiply, [0]
     if name.endswith("calls") and model.algorithm in ("svm-linear", "svm-radial", "knn"):
         doubles[0] = 2 * matrix.values.size * matrix.train_rows
 
-    def counted_multiply(device, tiles):
-        doubles[0] += sum(2 * len(left) * right.size for left, right, _ in tiles)
-        multiply(device, tiles)
+    def counted_multiply(device, left, right, out):
+        doubles[0] += 2 * len(left) * right.size
+        multiply(device, left, right, out)
 
-    WORK[:], admm._multiply = 0, counted_multiply
+    WORK[:], projector.multiply = 0, counted_multiply
     Batched(model.algorithm, model.scale, Counting(device.smo_patience)).solve(problems)
-    admm._multiply, (operations, size) = multiply, WORK
+    projector.multiply, (operations, size) = multiply, WORK
     floor = max(operations / rates[0], size / rates[2]) + doubles[0] / rates[1]
     seconds = _best(device, lambda: Batched(model.algorithm, model.scale, device).solve(problems), 2)
     return name, operations / 1e9, doubles[0] / 1e9, size / 1e9, 1e3 * floor, 1e3 * seconds, seconds / floor

@@ -3,6 +3,7 @@
 Work is cut into pieces whose shapes the data alone decides, and BLAS runs each piece on one thread.
 """
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
@@ -46,9 +47,30 @@ def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> l
     work = list(items)
     if len(work) < 2 or thread_count() == 1:
         return [function(item) for item in work]
-    each = max(thread_count() // len(work), 1)
-    with ThreadPoolExecutor(thread_count(), initializer=_limit.set, initargs=(each,)) as pool:
-        return list(pool.map(function, work))
+    threads, results = min(thread_count(), len(work)), {}
+    waiting = deque(enumerate(work))
+
+    def take_turns(_: int) -> None:
+        """A future for each item would cost more than a small item does."""
+        try:
+            while (taken := _next_of(waiting)) is not None:
+                results[taken[0]] = function(taken[1])
+        finally:
+            waiting.clear()
+
+    with ThreadPoolExecutor(threads, initializer=_limit.set, initargs=(thread_count() // threads,)) as pool:
+        try:
+            list(pool.map(take_turns, range(threads)))
+        finally:
+            waiting.clear()  # on Ctrl-C, only what has begun is finished
+    return [results[place] for place in range(len(work))]
+
+
+def _next_of(waiting: deque[Item]) -> Item | None:
+    try:
+        return waiting.popleft()
+    except IndexError:
+        return None
 
 
 def blocks(length: int, size: int) -> list[slice]:

@@ -1,26 +1,37 @@
 """Support vector machines: SMO where it is quick, and SMO from an ADMM start where it is not."""
 
+from collections.abc import Callable
+from functools import partial
+
 from gpubench.solvers.admm import admm_starts
 from gpubench.solvers.device import Device, Problems
 from gpubench.solvers.gram import Gram
+from gpubench.solvers.projector import Projector
 from gpubench.solvers.smo import smo_paths
 from gpubench.solvers.team import Array
 
 MOST_STEPS = 2000  # for each row
 
 
-def svm_paths(device: Device, gram: Gram, problems: Problems, costs: Array) -> tuple[Array, Array]:
+def svm_paths(
+    projector_of: Callable[[Gram, int], Projector],
+    patience: int,
+    device: Device,
+    gram: Gram,
+    problems: Problems,
+    costs: Array,
+) -> tuple[Array, Array]:
     """Margins [P, L, most asked] and convergence [P, L], for rising costs [P, L] padded with 0.
 
     ADMM needs the whole kernel, so a kernel on demand is for paths of one cost.
     """
     xp = device.xp
-    patience = MOST_STEPS if gram.on_demand else device.smo_patience
+    patience = MOST_STEPS if gram.on_demand else patience
     paths = smo_paths(device, problems, gram, costs, xp.zeros(problems.sign.shape, "f8"), patience, 1.0)
     problem, step = xp.nonzero((costs > 0) & ~paths.converged)
     if len(problem) and not gram.on_demand:
         hard, hard_costs = Problems(*(field[problem] for field in problems)), costs[problem, step]
-        starts = admm_starts(device, gram.values, hard, hard_costs)
+        starts = admm_starts(device, partial(projector_of, gram), hard, hard_costs)
         finish = smo_paths(device, hard, gram, hard_costs[:, None].copy(), starts, MOST_STEPS, 1.0)
         paths.scores[problem, step], paths.converged[problem, step] = finish.scores[:, 0], finish.converged[:, 0]
     return paths.scores, paths.converged

@@ -45,8 +45,9 @@ def test_a_step_limit_is_reported(monkeypatch):
     assert not solve("svm-linear", problem("svm-linear", *genotypes())).converged.any()
 
 
-def test_a_noisy_linear_problem_needs_few_smo_steps_after_admm(monkeypatch):
-    calls, labels = genotypes(700, 300)
+@pytest.mark.parametrize("markers", [300, 100], ids=["square projector", "thin projector"])
+def test_a_noisy_linear_problem_needs_few_smo_steps_after_admm(monkeypatch, markers):
+    calls, labels = genotypes(700, markers)
     fold = problem("svm-linear", calls, flipped(labels, 0.2), C=(0.3,))
     monkeypatch.setattr(Cpu, "smo_patience", 10)
     monkeypatch.setattr(svm, "MOST_STEPS", 10)

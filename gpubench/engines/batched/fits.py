@@ -20,6 +20,7 @@ from gpubench.solvers.gram import Gram
 from gpubench.solvers.knn import knn_scores
 from gpubench.solvers.lasso import lasso_paths
 from gpubench.solvers.mlp import mlp_scores
+from gpubench.solvers.projector import Projector, ThinProjector, is_thin
 from gpubench.solvers.svm import one_class_scores, svm_paths
 from gpubench.solvers.team import Array
 from gpubench.threads import blocks
@@ -73,13 +74,30 @@ def knn(stack: Stack, problems: Sequence[Problem]) -> list[Scores]:
 
 
 def svm_linear(stack: Stack, problems: Sequence[Problem]) -> list[Scores]:
-    return _along_path(stack, problems, "C", partial(svm_paths, stack.device, _stored(stack, stack.products)))
+    def projector_of(gram: Gram, place: int) -> Projector:
+        matrix = stack.matrices[place]
+        if is_thin(matrix.train_rows, matrix.features):
+            return ThinProjector(stack.device, matrix.centred(stack.scale, stack.xp)[: matrix.train_rows])
+        return _projector(stack, gram, place)
+
+    patience = stack.device.smo_patience // 3  # one projector serves the whole grid, where each gamma needs its own
+    solver = partial(svm_paths, projector_of, patience, stack.device, _stored(stack, stack.products))
+    return _along_path(stack, problems, "C", solver)
+
+
+def svm_radial(stack: Stack, problems: Sequence[Problem]) -> list[Scores]:
+    return _radial("C", partial(svm_paths, partial(_projector, stack), stack.device.smo_patience), stack, problems)
+
+
+def _projector(stack: Stack, gram: Gram, place: int) -> Projector:
+    rows = stack.matrices[place].train_rows
+    return Projector(stack.device, gram.values[place, :rows, :rows])
 
 
 def _radial(parameter: str, solver: Callable, stack: Stack, problems: Sequence[Problem]) -> list[Scores]:
     results = [Scores.blank(problem) for problem in problems]
     on_demand = kernel_on_demand(problems[0].matrix.features, len(problems[0].candidates))
-    stored = None if on_demand else stack.xp.empty_like(stack.squared_distances)
+    stored = None if on_demand else stack.device.aligned(stack.squared_distances.shape, "f4")
     for gammas, chosen in _by_gamma(stack, problems):
         gram = _on_demand(stack, gammas) if on_demand else _stored(stack, _exponentiate(stack, gammas, stored))
         parts = [
@@ -148,7 +166,7 @@ def mlp(stack: Stack, problems: Sequence[Problem]) -> list[Scores]:
 FITS: dict[str, Fit] = {
     "lasso": lasso,
     "svm-linear": svm_linear,
-    "svm-radial": partial(_radial, "C", svm_paths),
+    "svm-radial": svm_radial,
     "knn": knn,
     "forest": partial(_trees, True),
     "tree": partial(_trees, False),

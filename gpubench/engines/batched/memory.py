@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from gpubench.matrix import Matrix
+from gpubench.solvers.projector import is_thin
 from gpubench.solvers.tree_table import GROVES, WINDOW, order_count
 
 USABLE = 0.7  # of free memory; the rest is for the teams' scratch, and for fragmentation
@@ -36,7 +37,9 @@ def _matrix_bytes(algorithm: str, shape: Shape, candidates: int) -> int:
     if algorithm in ("forest", "tree") and shape.calls:
         return (order_count(max(shape.features, 1)) + 3) * shape.rows * (shape.features + WINDOW)
     if _stores_kernel(algorithm, shape, candidates):
-        return (4 if algorithm == "svm-linear" else 8) * pairs + 8 * shape.train_rows**2  # with ADMM's projector
+        linear = algorithm == "svm-linear"
+        width = shape.features if linear and is_thin(shape.train_rows, shape.features) else shape.train_rows
+        return (4 if linear else 8) * pairs + 8 * shape.train_rows * width  # with ADMM's projector
     if algorithm == "knn":
         return 4 * pairs
     shared = cells if shape.calls else 16 * cells  # the values, their ranks and their standardised copy
@@ -44,9 +47,9 @@ def _matrix_bytes(algorithm: str, shape: Shape, candidates: int) -> int:
 
 
 def _working_bytes(algorithm: str, shape: Shape, candidates: int) -> int:
-    """What is needed for a while, for one matrix at a time: its float64 copy."""
+    """What is needed for a while, for one matrix at a time: its float64 copies."""
     pairwise = algorithm == "knn" or _stores_kernel(algorithm, shape, candidates)
-    return (16 if pairwise else 0) * shape.rows * shape.features
+    return (24 if pairwise else 0) * shape.rows * shape.features
 
 
 def _problem_bytes(algorithm: str, shape: Shape, candidates: int) -> int:
