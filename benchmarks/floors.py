@@ -78,9 +78,9 @@ def activate(inputs, weights, outs, first, stop):
     _activate(inputs, weights, outs, first, stop)
 
 
-def moments(column, sign, wanted):
-    _count(5 * len(sign), 4 * len(sign))
-    return _moments(column, sign, wanted)
+def moments(column, sign, negatives, positives):
+    _count(24 * len(sign), 8 * len(sign))  # in float64
+    return _moments(column, sign, negatives, positives)
 
 
 COUNTED = {f.__name__: f for f in (slope_of, update_gradient, compute, count_calls, best_cut, activate, moments)}

@@ -1,73 +1,107 @@
 """Gaussian naive Bayes, in closed form and float64, as scikit-learn defines it.
 
 Each class has its own mean and population variance for each feature, to which SMOOTHING times the largest
-variance of any feature is added. The score is the log-odds, priors included.
+variance of any feature is added. The score is the log-odds, priors included. Standardising changes only that
+smoothing, so it is applied there, and the columns are read as they are.
 """
 
 import math
 from typing import NamedTuple
 
+from numpy import float64
+
 from gpubench.solvers.device import Device, Problems
 from gpubench.solvers.kernel import Kernel
-from gpubench.solvers.team import WARP, Array, Scalar, lane, mine, total
+from gpubench.solvers.team import WARP, Array, Scalar, lane, mine, sync, total
 
 SMOOTHING = 1e-9
-NEGATIVE, POSITIVE = 0, 1
+LOW, HIGH, LOW_VARIANCE, HIGH_VARIANCE, UNIT = range(5)
 
 
 class Classifiers(NamedTuple):
     problems: Problems
-    columns: Array  # float64 [matrices, features, all rows]
+    columns: Array  # int8 or float64 [matrices, features, all rows]
+    scale: bool
     scores: Array  # float32 [P, most asked]
 
 
-def bayes_scores(device: Device, problems: Problems, columns: Array) -> Array:
-    batch = Classifiers(problems, columns, device.xp.zeros(problems.asked.shape, "f4"))
-    device.launch(KERNEL, len(problems.sign), batch, lambda n: (device.xp.empty((n, 2, 2, columns.shape[1]), "f8"),))
+class Scratch(NamedTuple):
+    by_feature: Array  # float64 [slots, features, 5]: each class's mean and variance, and the square of the unit
+    odds: Array  # float64 [slots, most asked]
+
+
+def bayes_scores(device: Device, problems: Problems, columns: Array, scale: bool) -> Array:
+    xp = device.xp
+    batch = Classifiers(problems, columns, scale, xp.zeros(problems.asked.shape, "f4"))
+
+    def scratch(slots: int) -> Scratch:
+        return Scratch(xp.empty((slots, columns.shape[1], 5), "f8"), xp.empty((slots, problems.asked.shape[1]), "f8"))
+
+    device.launch(KERNEL, len(problems.sign), batch, scratch)
     return batch.scores
 
 
-def classify(task: int, slot: int, batch: Classifiers, scratch: tuple) -> None:
-    problems, means, variances = batch.problems, scratch[0][slot, 0], scratch[0][slot, 1]
+def classify(task: int, slot: int, batch: Classifiers, scratch: Scratch) -> None:
+    problems, by_feature, odds = batch.problems, scratch.by_feature[slot], scratch.odds[slot]
     columns, sign = batch.columns[problems.matrix[task]], problems.sign[task, : problems.rows[task]]
-    widest = 0.0
+    (negatives, negative_weight), (positives, positive_weight) = size_of(sign, -1), size_of(sign, 1)
+    share, widest = positives / (positives + negatives), 0.0
     for f in range(problems.features[task]):
-        negatives, low, low_variance = moments(columns[f], sign, -1)
-        positives, high, high_variance = moments(columns[f], sign, 1)
-        share = positives / (positives + negatives)
-        widest = max(widest, share * high_variance + (1 - share) * (low_variance + share * (high - low) ** 2))
+        low, high, low_variance, high_variance, variance = moments(columns[f], sign, negatives, positives)
+        unit = variance if batch.scale else 1.0
+        widest = max(widest, (share * high_variance + (1 - share) * (low_variance + share * (high - low) ** 2)) / unit)
         if lane() == 0:
-            means[NEGATIVE, f], variances[NEGATIVE, f] = low, low_variance
-            means[POSITIVE, f], variances[POSITIVE, f] = high, high_variance
-    floor, prior = max(SMOOTHING * widest, 1e-300), math.log(class_weight(sign, 1) / class_weight(sign, -1))
+            own = by_feature[f]
+            own[LOW], own[HIGH], own[LOW_VARIANCE], own[HIGH_VARIANCE] = low, high, low_variance, high_variance
+            own[UNIT] = unit
+    asked, prior = problems.asked[task, : problems.asked_count[task]], math.log(positive_weight / negative_weight)
+    for q in mine(len(asked)):
+        odds[q] = 0.0
+    sync()
     for f in range(problems.features[task]):
-        prior += math.log((variances[NEGATIVE, f] + floor) / (variances[POSITIVE, f] + floor)) / 2
-    for q in mine(problems.asked_count[task]):
-        odds, row = prior, problems.asked[task, q]
-        for f in range(problems.features[task]):
-            odds += (columns[f, row] - means[NEGATIVE, f]) ** 2 / (variances[NEGATIVE, f] + floor) / 2
-            odds -= (columns[f, row] - means[POSITIVE, f]) ** 2 / (variances[POSITIVE, f] + floor) / 2
-        batch.scores[task, q] = odds
+        prior += add_evidence(columns[f], by_feature[f], widest, asked, odds)
+    for q in mine(len(asked)):
+        batch.scores[task, q] = prior + odds[q]
 
 
-def class_weight(sign: Array, wanted: int) -> Scalar:
-    weight = 0.0
-    for row in mine(len(sign)):
-        weight += max(sign[row] * wanted, 0.0)
-    return total(weight)
-
-
-def moments(column: Array, sign: Array, wanted: int) -> tuple[Scalar, Scalar, Scalar]:
-    """One class's count, mean and variance."""
-    count, first, second = 0.0, 0.0, 0.0
+def size_of(sign: Array, wanted: int) -> tuple[Scalar, Scalar]:
+    """One class's rows, and their weight."""
+    count, weight = 0.0, 0.0
     for row in mine(len(sign)):
         count += 1.0 if sign[row] * wanted > 0 else 0.0
-        first += column[row] if sign[row] * wanted > 0 else 0.0
-    count = total(count)
-    mean = total(first) / count
+        weight += max(sign[row] * wanted, 0.0)
+    return total(count), total(weight)
+
+
+def moments(column: Array, sign: Array, negatives: Scalar, positives: Scalar) -> tuple:
+    """Each class's mean, each one's variance, and the variance of all training rows, held out or not."""
+    low, high, mean = 0.0, 0.0, 0.0
     for row in mine(len(sign)):
-        second += (column[row] - mean) ** 2 if sign[row] * wanted > 0 else 0.0
-    return count, mean, total(second) / count
+        value = float64(column[row])
+        low, high, mean = (
+            low + (value if sign[row] < 0 else 0.0),
+            high + (value if sign[row] > 0 else 0.0),
+            mean + value,
+        )
+    low, high, mean = total(low) / negatives, total(high) / positives, total(mean) / len(sign)
+    around_low, around_high, around_mean = 0.0, 0.0, 0.0
+    for row in mine(len(sign)):
+        value = float64(column[row])
+        around_low += (value - low) ** 2 if sign[row] < 0 else 0.0
+        around_high += (value - high) ** 2 if sign[row] > 0 else 0.0
+        around_mean += (value - mean) ** 2
+    return low, high, total(around_low) / negatives, total(around_high) / positives, total(around_mean) / len(sign)
+
+
+def add_evidence(column: Array, own: Array, widest: Scalar, asked: Array, odds: Array) -> Scalar:
+    """Returns the part of this feature's log-odds that all rows share."""
+    floor = max(SMOOTHING * widest * own[UNIT], 1e-300)
+    low, low_precision = own[LOW], 1 / (own[LOW_VARIANCE] + floor)
+    high, high_precision = own[HIGH], 1 / (own[HIGH_VARIANCE] + floor)
+    for q in mine(len(asked)):
+        value = float64(column[asked[q]])
+        odds[q] += ((value - low) ** 2 * low_precision - (value - high) ** 2 * high_precision) / 2
+    return math.log(high_precision / low_precision) / 2
 
 
 KERNEL = Kernel("bayes", classify, WARP)

@@ -16,9 +16,9 @@ class Columns(NamedTuple):
     rows: Array  # int32 [matrices]: the training rows
 
 
-def standardised(device: Device, columns: Columns, scale: bool, dtype: str = "f4") -> Array:
-    """Centred in float64 before any narrowing, so that a feature with a large offset survives."""
-    out = device.aligned(columns.values.shape, dtype)
+def standardised(device: Device, columns: Columns, scale: bool) -> Array:
+    """float32, centred in float64 first, so that a feature with a large offset survives."""
+    out = device.aligned(columns.values.shape, "f4")
     device.launch(STANDARDISE, out.shape[0] * out.shape[1], (columns, scale, out), lambda slots: (slots,))
     return out
 

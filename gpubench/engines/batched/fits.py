@@ -13,7 +13,6 @@ from gpubench.engines.batched.memory import kernel_on_demand
 from gpubench.engines.batched.stack import Stack
 from gpubench.models import Candidate, gamma_of
 from gpubench.solvers.bayes import bayes_scores
-from gpubench.solvers.columns import standardised
 from gpubench.solvers.device import Problems
 from gpubench.solvers.forest import Settings, forest_scores
 from gpubench.solvers.gram import Gram
@@ -152,8 +151,10 @@ def _trees(bagged: bool, stack: Stack, problems: Sequence[Problem]) -> list[Scor
 
 
 def naive_bayes(stack: Stack, problems: Sequence[Problem]) -> list[Scores]:
-    columns = standardised(stack.device, stack.shared.columns, stack.scale, "f8")
-    return _side_by_side(stack, problems, lambda *_: (), lambda packed, _: bayes_scores(stack.device, packed, columns))
+    def solver(packed: Problems, _: Array) -> Array:
+        return bayes_scores(stack.device, packed, stack.shared.columns.values, stack.scale)
+
+    return _side_by_side(stack, problems, lambda *_: (), solver)
 
 
 def mlp(stack: Stack, problems: Sequence[Problem]) -> list[Scores]:

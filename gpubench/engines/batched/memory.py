@@ -42,8 +42,9 @@ def _matrix_bytes(algorithm: str, shape: Shape, candidates: int) -> int:
         return (4 if linear else 8) * pairs + 8 * shape.train_rows * width  # with ADMM's projector
     if algorithm == "knn":
         return 4 * pairs
-    shared = cells if shape.calls else 16 * cells  # the values, their ranks and their standardised copy
-    return shared + {"naive-bayes": 8 * cells, "lasso": 0}.get(algorithm, 4 * cells if shape.calls else 0)
+    if not shape.calls:
+        return 16 * cells  # the values, their ranks and their standardised copy, which models share
+    return cells if algorithm in ("lasso", "naive-bayes") else 5 * cells
 
 
 def _working_bytes(algorithm: str, shape: Shape, candidates: int) -> int:
