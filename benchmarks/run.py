@@ -1,6 +1,6 @@
 """Make the tables in the docs: python benchmarks/run.py [TABLE ...]
 
-Peers are used if they are installed: scikit-learn-intelex, cuML, and R with glmnet.
+Peers are used if they are installed: scikit-learn-intelex, cuML, and R with glmnet. Otherwise recorded.toml stands in.
 """
 
 import argparse

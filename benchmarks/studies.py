@@ -4,6 +4,7 @@ gpubench runs the whole command. Each peer runs a sample of its problems on one 
 perfect use of every core; where there is tuning, the peer's refits are not counted.
 """
 
+import tomllib
 from dataclasses import replace
 from pathlib import Path
 
@@ -19,6 +20,7 @@ from gpubench.runner.run import planned
 from gpubench.terminal import Terminal
 from gpubench.threads import thread_count
 
+RECORDED = tomllib.loads((HERE / "recorded.toml").read_text())
 HOPELESS = 12  # a peer this many times slower than another on the first problems is not timed further
 
 
@@ -54,6 +56,10 @@ def _beside_peers(title, arguments, out, options, samples):
     whole = gpubench(*command, "--out", out)
     ours = Results(out).rows.groupby("model")["seconds"].sum()
     peers = dict(_peer_times(out, samples))
+    for name, recorded in RECORDED.get(out.name, {}).items():
+        peers[name] |= {
+            f"{peer}, recorded": s / thread_count() for peer, s in recorded.items() if peer not in peers[name]
+        }
     best = {name: min(times.items(), key=lambda peer: peer[1]) for name, times in peers.items()}
     rows = [
         [name, ours[name], *best[name][::-1], best[name][1] / ours[name], _others(peers[name], best[name][0])]
@@ -103,7 +109,7 @@ def _mean_seconds(model, problems):
         peer(model, replace(problems[0], candidates=problems[0].candidates[:1]))  # imports and first calls
     for number, problem in enumerate(problems):
         for name, peer in peers.items():
-            if number > 1 and "cuML" not in peers and spent[name] > HOPELESS * min(spent.values()):
+            if number > 1 and name != "cuML" and spent[name] > HOPELESS * min(spent.values()):
                 spent[name] = np.inf
             else:
                 spent[name] += peer(model, problem)
