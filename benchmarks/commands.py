@@ -1,10 +1,12 @@
 """Start-up, every command, and growth with size. Each figure is a whole process."""
 
 import shutil
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
-from harness import HERD, HERD_LABELS, gpubench, print_table, python, simulate
+from harness import HERD, HERD_LABELS, HERE, gpubench, print_table, python, simulate
 
 SCRIPT = """
 import sys, pandas as pd
@@ -81,6 +83,12 @@ def each(scratch, options):
     print_table(
         "Each command, on the simulated herd", ["command", "s", "peak MB"], ([n, *job()] for n, job in jobs.items())
     )
+
+
+def loading(scratch, options):
+    """In a process of its own, which caps its memory and borrows the tests' writers."""
+    print("\nReading each format\n", flush=True)
+    subprocess.run([sys.executable, "-m", "benchmarks.loading"], cwd=HERE.parent, check=True)
 
 
 def growth(scratch, options):

@@ -105,7 +105,15 @@ def floors(scratch, options):
         single, double, size = rates = _rates(device)
         title = f"Floors on {device.name}: {single / 1e9:.0f} and {double / 1e9:.0f} GFLOP/s in float32 and float64"
         rows = (_row(device, rates, *case) for case in _cases())
-        headings = ["solver", "float32 Gop", "float64 Gop", "GB", "floor, ms", "measured, ms", "times the floor"]
+        headings = [
+            "solver",
+            "Gop, at the float32 rate",
+            "products, float64 Gop",
+            "GB",
+            "floor, ms",
+            "measured, ms",
+            "times the floor",
+        ]
         print_table(f"{title}; {size / 1e9:.0f} GB/s from the last cache", headings, rows)
 
 

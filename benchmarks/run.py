@@ -21,6 +21,7 @@ TABLES = {
     "factorial": studies.factorial,
     "small": commands.small,
     "commands": commands.each,
+    "loading": commands.loading,
     "growth": commands.growth,
     "floors": floors.floors,
     "host": host.host_work,
