@@ -95,6 +95,23 @@ def choose_bins(ranks: Array, levels: Scalar, bins: Array, work: Work) -> Scalar
         for place in mine(len(bins)):
             bins[place] = ranks[work.rows[place]]
         return int64(levels)
+    if 256 * len(bins) * len(bins) <= levels:
+        return bins_by_counting(ranks, bins, work)
+    return bins_by_bitmap(ranks, levels, bins, work)
+
+
+def bins_by_counting(ranks: Array, bins: Array, work: Work) -> Scalar:
+    """A row's bin is the number of lower ranks. Most nodes are tiny, and must not pay for the length of a bitmap."""
+    for place in mine(len(bins)):
+        rank, lower = ranks[work.rows[place]], 0
+        for other in range(len(bins)):
+            lower += ranks[work.rows[other]] < rank
+        bins[place] = lower
+    return len(bins)
+
+
+def bins_by_bitmap(ranks: Array, levels: Scalar, bins: Array, work: Work) -> Scalar:
+    """A row's bin is the number of lower bits that the node's ranks set."""
     marks, count = work.marks[: levels // 64 + 1], 0
     for place in mine(len(bins)):
         bins[place] = rank = ranks[work.rows[place]]

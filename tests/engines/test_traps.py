@@ -121,6 +121,17 @@ def test_a_forest_draws_on_until_a_feature_splits(dtype):
     assert np.array_equal(solve("forest", fold).values[0], calls[fold.asked, 70] == 2)
 
 
+@pytest.mark.parametrize("decimals", [1, 3, 9])
+def test_a_tree_is_scikit_learns_through_nodes_of_every_size(decimals):
+    """On one feature only equal gains could part them, and a full tree's leaves are the same either way."""
+    values, labels = continuous(6000, 3)
+    fold = problem("tree", values[:, :1].round(decimals).astype("f4").astype("f8"), flipped(labels, 0.1))
+    fold = replace(fold, asked=np.flatnonzero(fold.fitted))
+    with using_threads(1):
+        (expected,) = Sklearn("tree", False).solve([fold])
+    assert np.mean(np.abs(solve("tree", fold).values - expected.values) > 1e-6) < 0.002
+
+
 def test_calls_and_the_same_numbers_as_floats_give_the_same_tree():
     calls, labels = genotypes(200, 1)
     labels = flipped(labels, 0.2)
