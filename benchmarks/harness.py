@@ -60,6 +60,13 @@ def simulate(folder, samples, markers):
     return path, "--labels", path.with_suffix(".csv"), "--label", "carrier"
 
 
+def large_studies(folder):
+    """Each one's name and `run`'s arguments."""
+    for name, shape in (("a whole chip", (3116, 54_000)), ("a large herd", (30_000, 1500))):
+        arguments = [*simulate(folder, *shape), "--preset", "noise", "--repeats", 2, "--noise", "0,0.1,0.2"]
+        yield f"{name}, {shape[0]:,} x {shape[1]:,}", arguments
+
+
 def print_table(title, headings, rows):
     """Markdown, a row at a time as each is measured."""
     print(f"\n{title}\n\n| {' | '.join(headings)} |\n|{'---|' * len(headings)}", flush=True)

@@ -5,16 +5,15 @@ import time
 from pathlib import Path
 
 import numpy as np
-from harness import HERD, HERD_LABELS, HERE, print_table, python, simulate
+from harness import HERD, HERD_LABELS, HERE, large_studies, print_table, python
 
 
 def host_work(scratch, options):
     studies = {
         "noise": [HERD, *HERD_LABELS, "--preset", "noise"],
         "factorial": [HERE / "factorial-paper.toml"],
+        **dict(large_studies(scratch)),
     }
-    for name, shape in (("a whole chip", (3116, 54_000)), ("a large herd", (30_000, 1500))):
-        studies[name] = [*simulate(scratch, *shape), "--preset", "noise", "--repeats", 2, "--noise", "0,0.1,0.2"]
 
     def rows():
         for name, arguments in studies.items():

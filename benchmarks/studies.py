@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from harness import HERD, HERE, gpubench, print_table, simulate
+from harness import HERD, HERD_LABELS, HERE, gpubench, large_studies, print_table
 from peers import peers_for
 
 from gpubench import Results
@@ -25,7 +25,7 @@ HOPELESS = 12  # a peer this many times slower than another on the first problem
 
 
 def noise(scratch, options):
-    data = [HERD, "--labels", HERD.with_suffix(".csv"), "--label", "carrier"]
+    data = [HERD, *HERD_LABELS]
     if options.herd:
         herd = np.load(options.herd)
         np.save(scratch / "herd.npy", herd["X"])
@@ -45,9 +45,8 @@ def factorial(scratch, options):
 
 def large(scratch, options):
     """Meant for a GPU: hours on a small CPU."""
-    for name, shape in (("A whole chip", (3116, 54_000)), ("A large herd", (30_000, 1500))):
-        arguments = [*simulate(scratch, *shape), "--preset", "noise", "--repeats", 2, "--noise", "0,0.1,0.2"]
-        _beside_peers(f"{name}, {shape[0]:,} x {shape[1]:,}", arguments, scratch / name, options, samples=3)
+    for name, arguments in large_studies(scratch):
+        _beside_peers(name.capitalize(), arguments, scratch / name, options, samples=3)
 
 
 def _beside_peers(title, arguments, out, options, samples):

@@ -44,23 +44,18 @@ def admm_starts(device: Device, projector_of: Callable[[int], Projector], proble
     device.each(lambda matrix: projectors.update({matrix: projector_of(matrix)}), np.unique(matrices).tolist())
     rhos = np.array([projectors[matrix].rho for matrix in matrices])
     live, starts = np.argsort(matrices, kind="stable"), xp.zeros(problems.sign.shape, "f8")
-
-    def project(vectors: Array, out: Array) -> None:
-        ends = [0, *(np.flatnonzero(np.diff(matrices[live])) + 1).tolist(), len(live)]
-        runs = [slice(*run) for run in pairwise(ends)]
-        device.each(lambda run: projectors[matrices[live[run.start]]].apply(vectors[run], out[run]), runs)
-
     by_row = xp.zeros((4, *starts.shape), "f8")
     by_row[BOUND] = (problems.sign * costs[:, None])[xp.asarray(live)]
-    project(xp.sign(by_row[BOUND]) / VECTOR_UNIT, by_row[FREE])
+    _project(device, _runs(projectors, matrices[live]), xp.sign(by_row[BOUND]) / VECTOR_UNIT, by_row[FREE])
     by_row[FREE] *= xp.asarray(VECTOR_UNIT * MATRIX_UNIT / rhos[live, None])
     for _ in range(ROUNDS):
         state = State(by_row, xp.zeros(by_row.shape[1:]), xp.zeros(by_row.shape[1:]), xp.zeros((2, len(live))))
-        work = by_row.size + sum(projectors[matrix].matrix.size for matrix in np.unique(matrices[live]))
+        runs = _runs(projectors, matrices[live])
+        work = by_row.size + sum(projector.matrix.size for projector in runs)
         with using_threads(min(thread_count(), 1 + work // WORTH_A_THREAD)):
             for number in range(STEPS + 1):
                 if number:
-                    project(state.change, state.product)
+                    _project(device, runs, state.change, state.product)
                 device.launch(KERNEL, len(live), (state, number > 0, number < STEPS), lambda slots: (slots,))
         starts[xp.asarray(live)] = xp.clip(by_row[POINT], xp.minimum(by_row[BOUND], 0), xp.maximum(by_row[BOUND], 0))
         moving = np.flatnonzero(device.to_host(state.sizes[MOVE]) * rhos[live] / STIFFNESS > TOLERANCE)
@@ -68,6 +63,16 @@ def admm_starts(device: Device, projector_of: Callable[[int], Projector], proble
             break
         live, by_row = live[moving], by_row.take(xp.asarray(moving), axis=1)
     return starts
+
+
+def _runs(projectors: dict[int, Projector], matrices: Array) -> dict[Projector, slice]:
+    """Each projector's share of problems that are sorted by matrix."""
+    ends = [0, *(np.flatnonzero(np.diff(matrices)) + 1).tolist(), len(matrices)]
+    return {projectors[matrices[first]]: slice(first, stop) for first, stop in pairwise(ends)}
+
+
+def _project(device: Device, runs: dict[Projector, slice], vectors: Array, out: Array) -> None:
+    device.each(lambda projector: projector.apply(vectors[runs[projector]], out[runs[projector]]), runs)
 
 
 def step(task: int, slot: int, batch: tuple, scratch: tuple) -> None:

@@ -24,19 +24,7 @@ from gpubench.solvers.device import Device, Problems
 from gpubench.solvers.kernel import Function, Kernel
 from gpubench.solvers.splits import Node
 from gpubench.solvers.splits_on_numbers import search, value_at
-from gpubench.solvers.team import (
-    WARP,
-    Array,
-    Scalar,
-    below,
-    count_before,
-    lane,
-    lanes,
-    mine,
-    mix,
-    sync,
-    within,
-)
+from gpubench.solvers.team import WARP, Array, Scalar, below, count_before, lane, lanes, mine, mix, sync, within
 from gpubench.solvers.tree_table import GROVES, Table
 
 DEPTH = 40  # the smaller child is grown first, so few nodes ever wait

@@ -6,7 +6,7 @@ one load brings a row's calls at all of them. If none can split the node, it goe
 """
 
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -55,12 +55,12 @@ def order_count(markers: int) -> int:
 
 def _orders(matrices: Sequence[Matrix], counts: Sequence[int]) -> Array:
     orders = np.zeros((len(matrices), max(counts), max(matrix.features for matrix in matrices)), "u4")
+    shuffled = cache(_shuffled)  # one turn's matrices share a seed
     for own, matrix, count in zip(orders, matrices, counts, strict=True):
-        own[:count, : matrix.features] = _shuffled(matrix.seed, count, matrix.features)
+        own[:count, : matrix.features] = shuffled(matrix.seed, count, matrix.features)
     return orders
 
 
-@lru_cache(maxsize=128)  # one turn's matrices share a seed
 def _shuffled(seed: int, count: int, features: int) -> Array:
     return np.random.default_rng(seed).permuted(np.tile(np.arange(features, dtype="u4"), (count, 1)), axis=1)
 

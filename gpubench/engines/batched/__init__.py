@@ -60,11 +60,8 @@ class Batched(Engine):
         half = len(problems) // 2
         return [*self._solve_or_halve(problems[:half]), *self._solve_or_halve(problems[half:])]
 
-    def _holds(self, problems: Sequence[Problem]) -> bool:
-        return self._stack is not None and all(problem.matrix in self._stack.place for problem in problems)
-
     def _stack_for(self, problems: Sequence[Problem]) -> Stack:
         matrices = list(dict.fromkeys(problem.matrix for problem in problems))
-        if self._stack is None or not self._holds(problems):
+        if self._stack is None or not all(matrix in self._stack.place for matrix in matrices):
             self._stack = Stack(self._shelf.take(self.device, matrices), self.scale)
         return self._stack
