@@ -31,7 +31,7 @@ def python(*arguments, **environment):
         stderr=subprocess.PIPE,
         env=os.environ | environment,
     )
-    with watching_memory(on_gpu=False, pid=process.pid) as peak:
+    with watching_memory(pid=process.pid) as peak:
         _, messages = process.communicate()
         seconds = time.perf_counter() - start
     if process.returncode:

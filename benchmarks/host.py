@@ -31,7 +31,7 @@ def _run_without_solvers(clock):
     from gpubench.cli import main
     from gpubench.engines.base import Scores
     from gpubench.engines.batched import FITS
-    from gpubench.runner import executors, plan
+    from gpubench.runner import in_process, plan
 
     def skip(stack, problems):
         stack.pack(problems)
@@ -40,15 +40,15 @@ def _run_without_solvers(clock):
             for p in problems
         ]
 
-    def timed(*arguments, prepare=executors.prepare_job):
+    def timed(*arguments, prepare=in_process.prepare_job):
         start = time.perf_counter()
         prepared = prepare(*arguments)
         print(time.perf_counter() - start, file=clock)
         return prepared
 
     FITS.update(dict.fromkeys(FITS, skip))
-    plan.CPU_PROBLEMS, executors.prepare_job = plan.GPU_PROBLEMS, timed
-    executors.InProcess.warm_up = lambda *_: None
+    plan.CPU_PROBLEMS, in_process.prepare_job = plan.GPU_PROBLEMS, timed
+    in_process.InProcess.warm_up = lambda *_: None
     main()
 
 

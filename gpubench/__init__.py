@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from gpubench.use.audit import audit
     from gpubench.use.predict import predict
 
+__version__ = "0.1.0"
 __all__ = ["InputError", "Results", "Study", "audit", "load", "predict", "run"]
 
 __getattr__ = lazy_names(

@@ -1,17 +1,32 @@
+from functools import cache
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
-from gpubench.runner.hardware import count_gpus
+from gpubench.runner.hardware import probe
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
 
 
+@cache
+def no_gpu_because():
+    hardware = probe(with_gpu=True)
+    return None if hardware.gpu else hardware.no_gpu_because
+
+
+@pytest.hookimpl(trylast=True)  # after -m has made its choice
+def pytest_collection_modifyitems(config, items):
+    """Someone who asks for the GPU tests must not be told that they passed when none ran."""
+    asked = config.option.markexpr and items and all(item.get_closest_marker("gpu") for item in items)
+    if asked and no_gpu_because():
+        pytest.exit(f"The GPU tests cannot run: {no_gpu_because()}.", pytest.ExitCode.TESTS_FAILED)
+
+
 def pytest_runtest_setup(item):
-    if item.get_closest_marker("gpu") and not (found := count_gpus())[0]:
-        pytest.skip(f"no GPU: {found[1].split('.')[0]}")
+    if item.get_closest_marker("gpu") and no_gpu_because():
+        pytest.skip(f"no GPU: {no_gpu_because().split('.')[0]}")
 
 
 @pytest.fixture(scope="session")

@@ -1,13 +1,26 @@
 """Small data sets and problems that many tests share."""
 
+import importlib
+import pkgutil
+
 import numpy as np
 import pandas as pd
 
+from gpubench import solvers
 from gpubench.engines.base import Problem
 from gpubench.engines.batched import Batched
 from gpubench.matrix import Matrix
 from gpubench.models import ALGORITHMS
 from gpubench.solvers.cpu import Cpu
+from gpubench.solvers.kernel import Kernel
+
+KERNELS = {
+    kernel.name: kernel
+    for module in pkgutil.iter_modules(solvers.__path__, "gpubench.solvers.")
+    if not module.name.endswith(".cuda")  # it needs numba-cuda
+    for kernel in vars(importlib.import_module(module.name)).values()
+    if isinstance(kernel, Kernel)
+}
 
 
 def genotypes(rows=240, markers=60, seed=0, carriers=0.25):

@@ -17,19 +17,15 @@ def doctor() -> None:
 def _checks() -> Iterator[tuple[str, bool, str]]:
     from gpubench.runner.hardware import INSTALL, count_gpus, probe
 
-    hardware = probe(with_gpu=False)
+    hardware = probe(with_gpu=True)
     yield _trial("batched", "cpu", f"{hardware.cores} cores, {hardware.host_bytes / 1e9:.0f} GB free")
     yield _trial("sklearn", "cpu", "the reference")
-    gpus, reason = count_gpus()
-    if gpus:
-        hardware = probe(with_gpu=True)
-    yield (
-        _trial("batched", "cuda", f"{gpus} x {hardware.gpu}, {hardware.gpu_bytes / 1e9:.0f} GB free")
-        if gpus
-        else ("batched on cuda", False, f"{reason}.")
-    )
-    if gpus and hardware.has_cuml:
-        yield _trial("cuml", "cuda", "with cuDF")
+    if hardware.gpu:
+        yield _trial("batched", "cuda", f"{count_gpus()[0]} x {hardware.gpu}, {hardware.gpu_bytes / 1e9:.0f} GB free")
+    else:
+        yield "batched on cuda", False, f"{hardware.no_gpu_because}."
+    if hardware.gpu and hardware.has_cuml:
+        yield _trial("cuml", "cuda", "one fit at a time")
     else:
         yield (
             "cuml on cuda",

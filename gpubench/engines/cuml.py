@@ -1,53 +1,48 @@
-"""RAPIDS as its users know it: each split's matrix in a cuDF frame on the device, and models from cuML."""
+"""cuML's models, one fit at a time, on matrices that stay on the GPU."""
 
 from collections.abc import Iterable, Iterator
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
-import cudf
-import rmm
-from cuml.ensemble import RandomForestClassifier
-from cuml.linear_model import LogisticRegression
-from cuml.naive_bayes import GaussianNB
-from cuml.neighbors import NearestNeighbors
-from cuml.svm import SVC
+import cupy
 
 from gpubench.engines.base import Failure, Scores
 from gpubench.engines.fit_by_fit import FitByFit, Fold, fit_fold
 from gpubench.engines.recipes import Library
 from gpubench.matrix import Matrix
 from gpubench.solvers.cuda import Cuda
+from gpubench.solvers.cuda_memory import keeping_chosen_allocator
+from gpubench.solvers.team import Array
 
-FIRST_POOL = 2**28  # bytes; it grows as needed, which leaves room for other workers on the same GPU
+with keeping_chosen_allocator(cupy):
+    from cuml.ensemble import RandomForestClassifier
+    from cuml.linear_model import LogisticRegression
+    from cuml.naive_bayes import GaussianNB
+    from cuml.neighbors import NearestNeighbors
+    from cuml.svm import SVC
+
+# In float32 naive Bayes loses its smoothing, and the Lasso and the SVMs stall, which cuML reports as converged.
+IN_FLOAT64 = ("naive-bayes", "lasso", "svm-linear", "svm-radial")
 
 
 class Cuml(FitByFit):
     name = "cuml"
 
     def __init__(self, algorithm: str, scale: bool) -> None:
-        _use_memory_pool()
         super().__init__(algorithm, scale, Cuda(), LIBRARY.recipes()[algorithm])
-        self._frames: dict[Matrix, cudf.DataFrame] = {}
+        self._uploaded: dict[Matrix, Array] = {}
 
-    def _inputs(self, matrix: Matrix) -> cudf.DataFrame:
+    def _inputs(self, matrix: Matrix) -> Array:
         """Kept from tuning for the refits, while there is room."""
-        if matrix not in self._frames:
+        if matrix not in self._uploaded:
             if 32 * matrix.values.size > self.device.free_bytes():
-                self._frames.clear()
-            dtype = "f8" if self.algorithm == "naive-bayes" else "f4"  # its smoothing is below float32's resolution
-            self._frames[matrix] = cudf.DataFrame(matrix.centred(self.scale, self.device.xp).astype(dtype, order="F"))
-        return self._frames[matrix]
+                self._uploaded.clear()
+            dtype = "f8" if self.algorithm in IN_FLOAT64 else "f4"
+            self._uploaded[matrix] = matrix.centred(self.scale, self.device.xp).astype(dtype, copy=False)
+        return self._uploaded[matrix]
 
     def _map(self, folds: Iterator[Fold]) -> Iterable[Scores | Failure]:
         return (fit_fold(self.recipe, fold) for fold in folds)
-
-
-@cache
-def _use_memory_pool() -> None:
-    """cuML allocates inside its loops. A pool that the user or Dask-CUDA set up stays, as do frames already made."""
-    current = rmm.mr.get_current_device_resource()
-    if isinstance(current, rmm.mr.CudaMemoryResource):
-        rmm.mr.set_current_device_resource(rmm.mr.PoolMemoryResource(current, initial_pool_size=FIRST_POOL))
 
 
 def _logistic(random_state: int, **arguments: Any) -> LogisticRegression:

@@ -29,7 +29,7 @@ WORTH_A_KERNEL = 100  # features, from which even one fit is faster on a precomp
 class Fold:
     """One problem's share of a matrix, or of a kernel, and the candidates to fit on it."""
 
-    inputs: Any  # an array or a cuDF frame, shared by all folds of the matrix
+    inputs: Array  # shared by all folds of the matrix
     precomputed: bool
     rows: NDArray[np.intp]
     labels: NDArray[np.int32]
@@ -53,9 +53,7 @@ class Fold:
         return {"sample_weight": np.array(self.class_weights)[self.labels]} if self.class_weights else {}
 
     def _take(self, rows: NDArray[np.intp]) -> Array:
-        if self.precomputed:
-            return self.inputs[rows[:, None], self.rows]
-        return self.inputs[rows] if isinstance(self.inputs, np.ndarray) else self.inputs.take(rows).to_cupy()
+        return self.inputs[rows[:, None], self.rows] if self.precomputed else self.inputs[rows]
 
 
 Recipe = Callable[[Fold], Iterable[tuple[NDArray[Any], bool]]]
@@ -71,8 +69,8 @@ class FitByFit(Engine):
         self._last_pairwise: dict[Matrix, Array] = {}  # tuning leaves it for the refits
 
     @abstractmethod
-    def _inputs(self, matrix: Matrix) -> Any:
-        """The prepared features, in the library's own form."""
+    def _inputs(self, matrix: Matrix) -> Array:
+        """The prepared features, on the library's device."""
 
     @abstractmethod
     def _map(self, folds: Iterator[Fold]) -> Iterable[Scores | Failure]:
@@ -111,7 +109,7 @@ class FitByFit(Engine):
         if matrix in self._last_pairwise:
             return self._last_pairwise[matrix]
         start = time.perf_counter()
-        out = self.device.xp.empty((len(matrix.values), matrix.train_rows), "f8" if self.device_name == "cpu" else "f4")
+        out = self.device.xp.empty((len(matrix.values), matrix.train_rows), "f8")
         finish = pairwise.products if self.algorithm == "svm-linear" else pairwise.squared_distances
         centred = matrix.centred(self.scale, self.device.xp)
         pairwise.fill_pairwise(self.device, centred, centred[: matrix.train_rows], finish, out)
@@ -128,7 +126,7 @@ class FitByFit(Engine):
         return groups
 
 
-def fold_of(problem: Problem, candidates: Iterable[int], inputs: Any, precomputed: bool) -> Fold:
+def fold_of(problem: Problem, candidates: Iterable[int], inputs: Array, precomputed: bool) -> Fold:
     return Fold(
         inputs=inputs,
         precomputed=precomputed,

@@ -75,7 +75,9 @@ def knn(library: Library, fold: Fold) -> Fits:
 
 def forest(library: Library, fold: Fold) -> Fits:
     for candidate in fold.candidates:
-        model = library.forest(n_estimators=candidate["trees"], max_features=candidate["mtry"], random_state=fold.seed)
+        # cuML turns a count into a float32 share and truncates it back, sometimes to one fewer. The half prevents that.
+        share = min((candidate["mtry"] + 0.5) / fold.features, 1.0)
+        model = library.forest(n_estimators=candidate["trees"], max_features=share, random_state=fold.seed)
         yield library.vote_share(model.fit(fold.x, fold.labels, **fold.weights), fold.x_asked), True
 
 

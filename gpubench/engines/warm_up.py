@@ -1,9 +1,11 @@
 """A first run's compiling. Numba compiles one function at a time, so each slow solver gets a process of its own."""
 
 import gc
+import os
 import subprocess
 import sys
 from collections.abc import Callable, Iterable
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +19,9 @@ from gpubench.solvers.kernel import Kernel
 from gpubench.threads import parallel_map, thread_count, using_threads
 
 
-def compile_side_by_side(placed: Iterable[tuple[str, Placement]], calls: bool, say: Callable[[str], None]) -> None:
+def compile_side_by_side(
+    placed: Iterable[tuple[str, Placement]], calls: bool, say: Callable[[str], None] | None = None
+) -> None:
     """Fill the disk cache for these algorithms. If a process fails, the run compiles for itself and names the cause."""
     needed = {
         (_slow_kernel(algorithm, calls), on.device): algorithm for algorithm, on in placed if on.engine == "batched"
@@ -27,11 +31,12 @@ def compile_side_by_side(placed: Iterable[tuple[str, Placement]], calls: bool, s
         for (kernel, device), algorithm in needed.items()
         if kernel and not open_device(device).has_compiled(kernel)
     ]
-    if commands:
+    if commands and say:
         say("Compiling the solvers. Later runs start at once.")
     if min(len(commands), thread_count()) > 1:
+        same_packages = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}  # a checkout need not be installed
         with using_threads(len(commands)):  # even on fewer cores, so that all end together
-            parallel_map(lambda command: subprocess.run(command, capture_output=True, check=False), commands)
+            parallel_map(partial(subprocess.run, env=same_packages, capture_output=True, check=False), commands)
 
 
 def easy_problem(algorithm: str, calls: bool) -> tuple[Problem, NDArray[np.bool_]]:

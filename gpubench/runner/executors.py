@@ -1,21 +1,19 @@
 """Where jobs run: in this process, or on a Dask cluster."""
 
 from collections.abc import Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from contextvars import copy_context
 from dataclasses import dataclass
 from importlib.util import find_spec
 from typing import Any, Protocol
 
 import pyarrow as pa
 
-from gpubench.engines.warm_up import compile_side_by_side
 from gpubench.errors import InputError
 from gpubench.rna import MapChunks
-from gpubench.runner.hardware import Hardware, count_gpus, probe
-from gpubench.runner.jobs import Prepared, prepare_job, run_job
+from gpubench.runner.hardware import Hardware, visible_gpus
+from gpubench.runner.in_process import InProcess
 from gpubench.runner.plan import Job, Plan
+from gpubench.runner.several_gpus import SeveralGpus
 from gpubench.terminal import Terminal
 from gpubench.threads import using_threads
 
@@ -52,46 +50,14 @@ class Executor(Protocol):
 
 @contextmanager
 def open_executor(resources: Resources, with_gpu: bool, *, in_process: bool = False) -> Iterator[Executor]:
-    gpus = count_gpus()[0] if with_gpu and not (in_process or resources.scheduler) else 0
+    gpus = visible_gpus() if with_gpu and not (in_process or resources.scheduler) else []
     with using_threads(resources.threads):
-        if resources.scheduler or resources.workers or (gpus > 1 and find_spec("dask_cuda")):
+        if resources.scheduler or resources.workers:
             from gpubench.runner.cluster import Cluster
 
-            with Cluster(resources, with_gpu, gpus) as cluster:
+            with Cluster(with_gpu, gpus, resources.workers, resources.scheduler, resources.threads) as cluster:
                 yield cluster
+        elif len(gpus) > 1 and find_spec("dask_cuda"):
+            yield SeveralGpus()
         else:
             yield InProcess(with_gpu)
-
-
-@dataclass(frozen=True)
-class InProcess:
-    with_gpu: bool
-    map_chunks = None
-
-    def hardware(self) -> Hardware:
-        return probe(self.with_gpu)
-
-    def workers(self) -> int:
-        return 1
-
-    def warm_up(self, plan: Plan, terminal: Terminal) -> None:
-        placed = [(model.algorithm, plan.placements[name]) for name, model in plan.study.models.items()]
-        compile_side_by_side(placed, plan.largest.calls, terminal.say)
-
-    def units(self, plan: Plan, jobs: Iterable[Job]) -> Iterator[pa.Table]:
-        ahead = _prepared_ahead(plan, jobs) if plan.hardware.gpu else ((job, prepare_job(plan, job)) for job in jobs)
-        for job, prepared in ahead:
-            yield from run_job(plan, job, prepared)
-
-
-def _prepared_ahead(plan: Plan, jobs: Iterable[Job]) -> Iterator[tuple[Job, Prepared]]:
-    """The host prepares the next job while the GPU runs this one."""
-    with ThreadPoolExecutor(1) as pool:
-        waiting = None
-        for job in jobs:
-            started = job, pool.submit(copy_context().run, prepare_job, plan, job)
-            if waiting:
-                yield waiting[0], waiting[1].result()
-            waiting = started
-        if waiting:
-            yield waiting[0], waiting[1].result()

@@ -1,19 +1,24 @@
 """What a machine has, and which engine and device each model gets on it."""
 
+import os
 import platform
 from dataclasses import dataclass
 from importlib.util import find_spec
 
+import numpy as np
 import psutil
 
 from gpubench.engines import NOT_IN_CUML, Placement, open_device
 from gpubench.engines.batched import memory
 from gpubench.errors import InputError
 from gpubench.models import ESTIMATOR
+from gpubench.solvers.columns import Columns, standardised
+from gpubench.solvers.cuda_memory import is_out_of_memory
 from gpubench.study import Model, Study
 from gpubench.threads import thread_count
 
 INSTALL = 'In a checkout, run pip install ".[cuda13]", or ".[cuda12]" for a CUDA 12 driver'
+LEAST_GPU_BYTES = 2**28  # with less, cuBLAS and the solvers' scratch leave no room for data
 
 
 @dataclass(frozen=True)
@@ -45,15 +50,49 @@ def count_gpus() -> tuple[int, str]:
         return 0, f"CUDA does not start ({error}). Check with nvidia-smi that there is a GPU with a driver"
 
 
+def visible_gpus() -> list[str]:
+    """Their names for CUDA_VISIBLE_DEVICES."""
+    count, chosen = count_gpus()[0], os.environ.get("CUDA_VISIBLE_DEVICES")
+    return chosen.split(",")[:count] if chosen else [str(number) for number in range(count)]
+
+
 def probe(with_gpu: bool) -> Hardware:
     gpus, reason = count_gpus() if with_gpu else (0, "none was looked for")
     name, free = None, 0
     if gpus:
-        device = open_device("cuda")
-        name = device.xp.cuda.runtime.getDeviceProperties(device.xp.cuda.Device().id)["name"].decode()
-        free = device.free_bytes()
+        try:
+            name, free = _try_gpu()
+        except Exception as error:  # too old for this CUDA, held by another program, a broken install...
+            reason = f"the GPU does not work ({_first_line(error)}). {_remedy(error)}"
     has_cuml = all(find_spec(package) for package in ("cuml", "cudf"))
     return Hardware(platform.machine(), thread_count(), psutil.virtual_memory().available, name, free, reason, has_cuml)
+
+
+def gpu_name(number: int) -> str:
+    import cupy
+
+    return cupy.cuda.runtime.getDeviceProperties(number)["name"].decode()
+
+
+def _try_gpu() -> tuple[str, int]:
+    """The GPU's name and free bytes, once it has run some of CuPy's code and one of our kernels."""
+    device = open_device("cuda")
+    if (free := device.free_bytes()) < LEAST_GPU_BYTES:
+        raise MemoryError(f"only {free / 1e6:.0f} MB of its memory is free")
+    column = Columns(device.xp.asarray(np.array([[[1.0, 5.0]]])), device.xp.asarray(np.array([2], "i4")))
+    if device.to_host(standardised(device, column, True)[0, 0, :2] * 2).tolist() != [-2, 2]:
+        raise ArithmeticError("it gave a wrong answer")
+    return gpu_name(device.xp.cuda.Device().id), free
+
+
+def _first_line(error: Exception) -> str:
+    return str(error).strip().partition("\n")[0][:200] or type(error).__name__
+
+
+def _remedy(error: Exception) -> str:
+    if is_out_of_memory(error) or "unavailable" in str(error).lower():
+        return "Another program holds it: wait, or choose another with CUDA_VISIBLE_DEVICES"
+    return 'Check that the install fits the card: one older than 2018 needs pip install ".[cuda12]"'
 
 
 def place(study: Study, name: str, model: Model, shape: memory.Shape, hardware: Hardware) -> Placement:
@@ -76,6 +115,8 @@ def place(study: Study, name: str, model: Model, shape: memory.Shape, hardware: 
         return Placement("batched", device)
     if study.engine == "auto" and in_cuml:
         return Placement("cuml", "cuda")
+    if study.device != "cuda" and needed <= memory.USABLE * hardware.host_bytes:
+        return Placement("batched", "cpu")
     if study.engine == "auto" and study.device != "cuda":
         return Placement("sklearn", "cpu")
     raise InputError(

@@ -26,7 +26,7 @@ COMMON_SETTINGS = (
 """What every cell depends on, besides its data and its own levels."""
 
 GPU_PROBLEMS, CPU_PROBLEMS, PROBLEMS_PER_CORE = 1000, 100, 6  # for one model in one job
-JOBS_PER_WORKER = 4
+JOBS_PER_CPU_WORKER = 4  # evens out their work; a GPU would lose more by running half empty
 HOST_SHARE = 0.1  # of free memory, for one job's prepared matrices
 
 
@@ -61,6 +61,14 @@ class Plan:
     def placements(self) -> dict[str, Placement]:
         models = self.study.models.items()
         return {name: place(self.study, name, model, self.largest, self.hardware) for name, model in models}
+
+    @property
+    def placed_algorithms(self) -> list[tuple[str, Placement]]:
+        return [(model.algorithm, self.placements[name]) for name, model in self.study.models.items()]
+
+    @property
+    def uses_gpu(self) -> bool:
+        return any(placement.device == "cuda" for placement in self.placements.values())
 
     @cached_property
     def skipped(self) -> list[tuple[str, str]]:
@@ -105,12 +113,15 @@ class Plan:
         return 1 + self._inner_folds(cell) * self._candidates[cell.model]
 
     def jobs(self, done: Container[int], workers: int) -> Iterator[Job]:
-        """Whole partitions, enough to fill a device. Where that leaves workers idle, a job for each model."""
-        missing = sum(1 for _ in self._gathered(done, 1)) if workers > 1 else 0
-        size, wanted = self.partitions_to_fill(), JOBS_PER_WORKER * workers
-        by_model = workers > 1 and missing < wanted * size
-        if by_model:
-            size = max(1, min(size, missing * len(self.study.models) // wanted))
+        """Whole partitions, enough to fill a device, or fewer if that would leave workers idle.
+
+        Only with fewer partitions than workers is there a job for each model, since each then prepares the split again.
+        """
+        size, by_model = self.partitions_to_fill(), False
+        if workers > 1:
+            missing = sum(1 for _ in self._gathered(done, 1))
+            wanted = workers * (1 if self.uses_gpu else JOBS_PER_CPU_WORKER)
+            size, by_model = max(1, min(size, missing // wanted)), missing < workers
         for job in self._gathered(done, size):
             models = dict.fromkeys(cell.model for cell in job)
             yield from ([cell for cell in job if cell.model == model] for model in models) if by_model else [job]
@@ -132,10 +143,8 @@ class Plan:
         study, shape = self.study, self.largest
         cells = next(self.cells_by_partition())
         problems = max(sum(1 + self._inner_folds(c) for c in cells if c.model == model) for model in study.models)
-        devices = [
-            placement.device if placement.engine == "batched" else "cpu" for placement in self.placements.values()
-        ]
-        wanted = GPU_PROBLEMS if "cuda" in devices else max(CPU_PROBLEMS, PROBLEMS_PER_CORE * self.hardware.cores)
+        batched_on_gpu = Placement("batched", "cuda") in self.placements.values()
+        wanted = GPU_PROBLEMS if batched_on_gpu else max(CPU_PROBLEMS, PROBLEMS_PER_CORE * self.hardware.cores)
         each = len(study.feature_sets) * shape.rows * shape.features * (1 if shape.calls else 8)
         return max(1, min(-(-wanted // max(problems, 1)), int(HOST_SHARE * self.hardware.host_bytes / each)))
 

@@ -10,6 +10,7 @@ from typing import Any
 import pandas as pd
 import tomli_w
 
+from gpubench import __version__
 from gpubench.io import Source
 from gpubench.protocol.pool import Pool
 from gpubench.protocol.preparation import FeatureCounts
@@ -18,7 +19,7 @@ from gpubench.runner.inputs import Inputs
 from gpubench.runner.plan import Plan
 from gpubench.runner.saved_data import table_files
 
-CORE_PACKAGES = ("gpubench", "numpy", "numba", "scipy", "pandas", "pyarrow", "scikit-learn", "distributed")
+CORE_PACKAGES = ("numpy", "numba", "scipy", "pandas", "pyarrow", "scikit-learn", "distributed")
 GPU_PACKAGES = (
     "numba-cuda",
     "dask-cuda",
@@ -27,7 +28,7 @@ GPU_PACKAGES = (
 
 
 def versions(packages: Iterable[str] = (*CORE_PACKAGES, "viennarna", *GPU_PACKAGES)) -> dict[str, str]:
-    found = {"python": platform.python_version()}
+    found = {"python": platform.python_version(), "gpubench": __version__}  # a checkout need not be installed
     for package in packages:
         with suppress(PackageNotFoundError):
             found[package] = version(package)

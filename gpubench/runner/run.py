@@ -11,6 +11,7 @@ from typing import Any
 from gpubench.destination import write_text
 from gpubench.errors import InputError
 from gpubench.io.wording import counted
+from gpubench.models import ESTIMATOR
 from gpubench.runner.executors import Executor, Resources, open_executor
 from gpubench.runner.extension import check_extends, default_folder
 from gpubench.runner.folder import RunFolder
@@ -82,6 +83,7 @@ def carry_out(request: Request, ready: Ready, terminal: Terminal) -> Path:
         _run_missing(ready, folder, done, terminal)
         saving.result()
         record["qc"]["features"] = feature_qc(write_tables(folder, plan))
+        record["hardware"]["workers"] = ready.executor.workers()  # more GPUs may have joined
         folder.write_record(record | {"complete": True})
     return folder.path
 
@@ -111,5 +113,14 @@ def _engine_lines(plan: Plan) -> Iterator[str]:
     for placement, names in models.items():
         where = plan.hardware.gpu if placement.device == "cuda" else counted(plan.hardware.cores, "thread")
         yield f"Engine {placement} ({where}): {', '.join(names)}."
+    if wants_gpu(plan.study) and not plan.hardware.gpu:
+        yield f"No GPU is used: {plan.hardware.no_gpu_because}."
+    elif wants_gpu(plan.study) and (too_large := _too_large_for_the_gpu(plan)):
+        yield f"Too large for the GPU's {plan.hardware.gpu_bytes / 1e9:.1f} GB of free memory: {', '.join(too_large)}."
     if plan.skipped:
         yield f"Skipped, since they take no class weights: class-weights for {', '.join(m for m, _ in plan.skipped)}."
+
+
+def _too_large_for_the_gpu(plan: Plan) -> list[str]:
+    built_in = [name for name, model in plan.study.models.items() if model.algorithm != ESTIMATOR]
+    return [name for name in built_in if plan.placements[name].device == "cpu"]

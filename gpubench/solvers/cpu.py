@@ -68,6 +68,9 @@ class Cpu:
     def free_bytes(self) -> int:
         return int(psutil.virtual_memory().available)
 
+    def release_memory(self) -> None:
+        """NumPy keeps no pool."""
+
 
 def _run_tasks(first: int, stop: int, slot: int, batch: tuple, scratch: tuple) -> None:
     for task in range(first, stop):

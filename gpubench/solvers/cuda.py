@@ -9,14 +9,16 @@ from numba import cuda
 from numpy import int64
 from numpy.typing import NDArray
 
+from gpubench.solvers import cuda_memory
 from gpubench.solvers.cuda_team import cuda_team, shared_bytes
-from gpubench.solvers.device import padded
+from gpubench.solvers.device import LARGEST_TILE, padded
 from gpubench.solvers.kernel import Function, Kernel, in_disk_cache
 from gpubench.solvers.team import Array
 
 # Threads on one multiprocessor. Left alone, the compiler gives the solvers 255 registers, and so room for 256.
 # At 512 it spills almost nothing in their inner loops; at 768 it does.
 RESIDENT = 512
+SMO_PATIENCE = 36  # on a card with fast float64
 solve: Function  # set in each kernel's copy of `_run_tasks`
 
 
@@ -24,14 +26,17 @@ class Cuda:
     """CuPy and Numba both use the default stream, so their work runs in the order that it is issued."""
 
     name = "cuda"
-    smo_patience = 36
-    tile = 2**25
+    smo_patience = SMO_PATIENCE
+    tile = LARGEST_TILE
 
     def __init__(self) -> None:
         import cupy
 
-        self.xp = cupy
-        self._threads = RESIDENT * cupy.cuda.Device().attributes["MultiProcessorCount"]
+        cuda_memory.use_one_pool(cupy)
+        self.xp, card = cupy, cupy.cuda.Device().attributes
+        self._threads = RESIDENT * card["MultiProcessorCount"]
+        # ADMM works in float64, which is 2 times slower than float32 on an H100 and 64 times on a GeForce card.
+        self.smo_patience = SMO_PATIENCE * max(card["SingleToDoublePrecisionPerfRatio"] // 2, 1)
 
     def launch(self, kernel: Kernel, tasks: int, batch: tuple, scratch: Callable[[int], tuple]) -> None:
         lanes = kernel.cuda_lanes
@@ -60,7 +65,10 @@ class Cuda:
         return float("inf")
 
     def free_bytes(self) -> int:
-        return int(self.xp.cuda.Device().mem_info[0] + self.xp.get_default_memory_pool().free_bytes())
+        return cuda_memory.free_bytes(self.xp)
+
+    def release_memory(self) -> None:
+        cuda_memory.release(self.xp)
 
 
 def _run_tasks(tasks: int, taken: Array, batch: tuple, scratch: tuple) -> None:

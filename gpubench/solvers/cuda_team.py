@@ -32,6 +32,13 @@ def cuda_team(cuda: Any, size: int) -> dict[str, Function]:
     def sync() -> None:
         cuda.syncthreads()
 
+    # Named, since numba-cuda cannot give a lambda the line numbers that a profiler needs.
+    def add(a: Scalar, b: Scalar) -> Scalar:
+        return a + b
+
+    def larger(a: Scalar, b: Scalar) -> Scalar:
+        return max(a, b)
+
     def reduction(combine: Function, dtype: type) -> Function:
         def reduce(part: Scalar) -> Scalar:
             value = dtype(part)
@@ -77,8 +84,8 @@ def cuda_team(cuda: Any, size: int) -> dict[str, Function]:
         "lanes": lanes,
         "mine": mine,
         "sync": sync,
-        "total": reduction(device_function(lambda a, b: a + b), float64),
-        "largest": reduction(device_function(lambda a, b: max(a, b)), int64),
+        "total": reduction(device_function(add), float64),
+        "largest": reduction(device_function(larger), int64),
         "count_before": count_before,
         "sum_before": sum_before,
         "add_to": add_to,

@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 from gpubench.solvers.kernel import Kernel
 from gpubench.solvers.team import WARP, Array
 
+LARGEST_TILE = 2**23
+
 
 class Device(Protocol):
     name: str
@@ -35,6 +37,9 @@ class Device(Protocol):
         """A batch of this size gains nothing from a further matrix."""
 
     def free_bytes(self) -> int: ...
+
+    def release_memory(self) -> None:
+        """Let other libraries and processes have what is held but not in use."""
 
 
 def padded(shape: tuple[int, ...]) -> tuple[int, ...]:

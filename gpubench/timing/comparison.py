@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from joblib.externals.loky import get_reusable_executor
 
+from gpubench.engines import open_device
 from gpubench.errors import InputError
 from gpubench.runner.plan import Plan
 from gpubench.study import Study
@@ -39,6 +40,8 @@ def plans_to_time(plan: Plan, engines: Sequence[str]) -> list[Plan]:
 
 def compare(plans: list[Plan], budget: float | None, threads: int | None, terminal: Terminal) -> pd.DataFrame:
     measured: dict[str, dict[Plan, Measurement]] = {}
+    if plans[0].hardware.gpu:
+        open_device("cuda").release_memory()  # what the study left in this process's pool is for the timed ones now
     with terminal.progress("Models timed") as update:
         for done, plan in enumerate(plans):
             update(done, len(plans))

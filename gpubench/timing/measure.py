@@ -16,7 +16,7 @@ from gpubench.protocol.tuning import Trial
 from gpubench.runner.jobs import Prepared, prepare_job, split_key
 from gpubench.runner.plan import CellKey, Job, Plan
 from gpubench.threads import using_threads
-from gpubench.timing.peak_memory import Peak, watching_memory
+from gpubench.timing.peak_memory import Peak, gpu_bytes_in_use, watching_memory
 from gpubench.timing.sampling import Sampled
 
 TOGETHER = None  # in place of a rate: all rates in one batch, as a run does them
@@ -49,6 +49,7 @@ def measure(plan: Plan, budget: float | None, threads: int | None) -> Measuremen
     rates += [TOGETHER] * (plan.placements[name].engine == "batched" and len(rates) > 1)
     clocks, start_up = {rate: Clock() for rate in rates}, None
     allowance = budget / len(rates) if budget else np.inf
+    gpu_baseline = gpu_bytes_in_use() if plan.placements[name].device == "cuda" else None
     with using_threads(threads):
         for job in _jobs(plan, growing=bool(budget)):
             if not (running := {rate: clock for rate, clock in clocks.items() if clock.spent < allowance}):
@@ -57,7 +58,9 @@ def measure(plan: Plan, budget: float | None, threads: int | None) -> Measuremen
             start_up = _start_up(plan, name, prepared) if start_up is None else start_up
             for rate, clock in running.items():
                 cells = [cell for cell in job if rate in (TOGETHER, cell.noise)]
-                _time_cells(plan, cells, prepared, clock, allowance - clock.spent)
+                with watching_memory(gpu_baseline) as peak:
+                    _time_cells(plan, cells, prepared, clock, allowance - clock.spent)
+                clock.peak = max(clock.peak, peak, key=lambda each: each.size)
     return Measurement(start_up or 0.0, clocks)
 
 
@@ -89,15 +92,12 @@ def _start_up(plan: Plan, name: str, prepared: Prepared) -> float:
 def _time_cells(plan: Plan, keys: list[CellKey], prepared: Prepared, clock: Clock, seconds_left: float) -> None:
     name = keys[0].model
     ready = {key: split for key in keys if isinstance(split := prepared[split_key(key)], Split)}
-    cells, on_gpu = (
-        [Cell(split, key.noise, key.remedy) for key, split in ready.items()],
-        plan.placements[name].device == "cuda",
-    )
-    with watching_memory(on_gpu) as peak:
-        start, engine = _now(on_gpu), plan.engine_for(name)
-        sampled = Sampled(engine, seconds_left) if isinstance(engine, FitByFit) and seconds_left < np.inf else None
-        outcomes = evaluate(sampled or engine, name, plan.study.models[name], cells)
-        spent = _now(on_gpu) - start
+    cells = [Cell(split, key.noise, key.remedy) for key, split in ready.items()]
+    on_gpu = plan.placements[name].device == "cuda"
+    start, engine = _now(on_gpu), plan.engine_for(name)
+    sampled = Sampled(engine, seconds_left) if isinstance(engine, FitByFit) and seconds_left < np.inf else None
+    outcomes = evaluate(sampled or engine, name, plan.study.models[name], cells)
+    spent = _now(on_gpu) - start
     spared = sampled.seconds_spared if sampled else 0.0
     clock.seconds, clock.spent, clock.cells = (
         clock.seconds + spent + spared,
@@ -105,7 +105,6 @@ def _time_cells(plan: Plan, keys: list[CellKey], prepared: Prepared, clock: Cloc
         clock.cells + len(cells),
     )
     clock.estimate |= spared > 0
-    clock.peak = max(clock.peak, peak, key=lambda each: each.size)
     for key, outcome in zip(ready, outcomes, strict=True):
         if isinstance(outcome, Failure):
             clock.failure = outcome.reason

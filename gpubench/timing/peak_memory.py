@@ -13,7 +13,7 @@ INTERVAL = 0.05  # seconds
 @dataclass
 class Peak:
     host_bytes: int = 0  # resident, in this process and its children
-    gpu_bytes: int | None = None  # in use on the device, pools and other programs included
+    gpu_bytes: int | None = None  # in use on the device, pools included, over what was in use before
 
     @property
     def size(self) -> int:
@@ -21,17 +21,14 @@ class Peak:
 
 
 @contextmanager
-def watching_memory(on_gpu: bool, pid: int | None = None) -> Iterator[Peak]:
-    """Of this process, or of `pid`."""
+def watching_memory(gpu_baseline: int | None = None, pid: int | None = None) -> Iterator[Peak]:
+    """Of this process, or of `pid`. The GPU is watched too if given its `gpu_bytes_in_use()` from before the work."""
     peak, finished, root = Peak(), threading.Event(), psutil.Process(pid)
 
     def sample() -> None:
         peak.host_bytes = max(peak.host_bytes, _resident(root))
-        if on_gpu:
-            import cupy
-
-            free, total = cupy.cuda.Device().mem_info
-            peak.gpu_bytes = max(peak.gpu_bytes or 0, total - free)
+        if gpu_baseline is not None:
+            peak.gpu_bytes = max(peak.gpu_bytes or 0, gpu_bytes_in_use() - gpu_baseline)
 
     def watch() -> None:
         while not finished.wait(INTERVAL):
@@ -45,6 +42,14 @@ def watching_memory(on_gpu: bool, pid: int | None = None) -> Iterator[Peak]:
         finished.set()
         watcher.join()
         sample()
+
+
+def gpu_bytes_in_use() -> int:
+    """By all programs."""
+    import cupy
+
+    free, total = cupy.cuda.Device().mem_info
+    return int(total - free)
 
 
 def _resident(root: psutil.Process) -> int:

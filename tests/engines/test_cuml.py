@@ -2,6 +2,7 @@
 
 import inspect
 from dataclasses import replace
+from importlib.util import find_spec
 
 import numpy as np
 import pytest
@@ -11,7 +12,8 @@ from gpubench.engines.fit_by_fit import fold_of
 from gpubench.models import ALGORITHMS
 from tests.support import continuous, problem
 
-pytest.importorskip("cuml")
+# Not imported here: that would change CuPy's allocator for every test.
+pytestmark = pytest.mark.skipif(not find_spec("cuml"), reason="cuML is not installed")
 RETURNS = {
     "decision_function": lambda rows, model: np.zeros(rows),
     "predict_proba": lambda rows, model: np.zeros((rows, 2)),

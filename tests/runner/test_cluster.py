@@ -94,7 +94,7 @@ def test_memory_stays_flat_over_ten_times_the_cells(run, tmp_path):
         command = [sys.executable, "-m", "gpubench", "run", data, *options.split(), "--device=cpu", "--no-report"]
         with (
             subprocess.Popen([*command, "--out", tmp_path / str(repeats)]) as process,
-            watching_memory(False, process.pid) as seen,
+            watching_memory(pid=process.pid) as seen,
         ):
             assert process.wait() == 0
         return seen.host_bytes

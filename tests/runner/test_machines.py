@@ -10,8 +10,8 @@ from gpubench import InputError, Study
 from gpubench.engines.batched.memory import Shape
 from gpubench.engines.sklearn import Sklearn
 from gpubench.models import ALGORITHMS
-from gpubench.runner.executors import InProcess
 from gpubench.runner.hardware import Hardware, count_gpus, place
+from gpubench.runner.in_process import InProcess
 from gpubench.runner.inputs import read_inputs
 from gpubench.runner.plan import Plan
 from gpubench.terminal import Terminal

@@ -9,6 +9,7 @@ from gpubench.engines.batched.fits import FITS
 from gpubench.engines.batched.shelf import Shelf
 from gpubench.engines.batched.stack import Stack
 from gpubench.matrix import Matrix
+from gpubench.solvers.cuda_memory import is_out_of_memory
 from gpubench.solvers.device import Device
 
 
@@ -51,10 +52,13 @@ class Batched(Engine):
     def _solve_or_halve(self, problems: Sequence[Problem]) -> Sequence[Scores | Failure]:
         try:
             return FITS[self.algorithm](self._stack_for(problems), problems)
-        except MemoryError as error:  # CuPy's and RMM's are of this kind too
+        except Exception as error:
+            if not is_out_of_memory(error):
+                raise
             reason = f"out of memory on {self.device_name}: {error}"
         self._stack = None
         self._shelf.clear()
+        self.device.release_memory()
         if len(problems) == 1:
             return [Failure(reason)]
         half = len(problems) // 2

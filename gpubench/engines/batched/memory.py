@@ -3,11 +3,14 @@
 from typing import NamedTuple
 
 from gpubench.matrix import Matrix
+from gpubench.solvers.device import LARGEST_TILE
+from gpubench.solvers.pairwise import TILE_ROWS
 from gpubench.solvers.projector import is_thin
 from gpubench.solvers.tree_table import GROVES, WINDOW, order_count
 
 USABLE = 0.7  # of free memory; the rest is for the teams' scratch, and for fragmentation
 FEW_FEATURES = 128
+SORT_BYTES = 48  # for each element that CuPy sorts: keys, places and values, each twice
 RADIAL = ("svm-radial", "one-class")
 
 
@@ -48,9 +51,16 @@ def _matrix_bytes(algorithm: str, shape: Shape, candidates: int) -> int:
 
 
 def _working_bytes(algorithm: str, shape: Shape, candidates: int) -> int:
-    """What is needed for a while, for one matrix at a time: its float64 copies."""
+    """What is needed for a while, for one matrix at a time: its float64 copies, and room to sort a tile."""
     pairwise = algorithm == "knn" or _stores_kernel(algorithm, shape, candidates)
-    return (24 if pairwise else 0) * shape.rows * shape.features
+    return (24 if pairwise else 0) * shape.rows * shape.features + SORT_BYTES * _sorted_at_once(algorithm, shape)
+
+
+def _sorted_at_once(algorithm: str, shape: Shape) -> int:
+    if algorithm == "knn":
+        return min(TILE_ROWS, shape.rows) * shape.train_rows
+    ranked = algorithm in ("forest", "tree") and not shape.calls
+    return max(LARGEST_TILE, shape.train_rows) if ranked else 0
 
 
 def _problem_bytes(algorithm: str, shape: Shape, candidates: int) -> int:

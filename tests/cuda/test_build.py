@@ -1,28 +1,17 @@
 """Every kernel compiles for CUDA, with the arguments that the engine really passes. No GPU is needed."""
 
-import importlib
-import pkgutil
 import sys
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
-import gpubench.solvers
 from gpubench.models import ALGORITHMS
 from gpubench.solvers.cpu import Cpu
-from gpubench.solvers.kernel import Kernel
-from tests.support import continuous, genotypes, problem, solve
+from tests.support import KERNELS, continuous, genotypes, problem, solve
 
 pytest.importorskip("numba_cuda")
 HOPPER = (9, 0)
-SOLVER_MODULES = [module.name for module in pkgutil.iter_modules(gpubench.solvers.__path__, "gpubench.solvers.")]
-KERNELS = {
-    kernel.name: kernel
-    for name in SOLVER_MODULES
-    for kernel in vars(importlib.import_module(name)).values()
-    if isinstance(kernel, Kernel)
-}
 
 
 class Recorder(Cpu):

@@ -1,13 +1,8 @@
-"""NumPy forgives what CuPy does not. A strict stand-in shows that the array code keeps host and device apart."""
+"""A strict stand-in for CuPy. NumPy forgives a mix of host and device arrays, which CuPy does not."""
 
 from importlib.util import find_spec
 
 import numpy as np
-import pytest
-
-from gpubench.models import ALGORITHMS
-from gpubench.solvers.cpu import Cpu
-from tests.support import continuous, genotypes, problem, solve
 
 
 class OnDevice(np.ndarray):
@@ -46,30 +41,7 @@ class Namespace:
                 function = getattr(function, name)
         if self.path != ("asarray",):
             arguments, options = from_device(arguments), {name: from_device(own) for name, own in options.items()}
-        return to_device(function(*arguments, **options))
-
-
-class Strict(Cpu):
-    xp = Namespace()
-
-    def launch(self, kernel, tasks, batch, scratch):
-        super().launch(kernel, tasks, from_device(batch), lambda slots: from_device(scratch(slots)))
-
-    def to_host(self, array):
-        return from_device(array)
-
-
-@pytest.mark.parametrize("make", [genotypes, continuous])
-@pytest.mark.parametrize("algorithm", ALGORITHMS)
-def test_no_host_array_reaches_the_device_and_no_device_array_leaves(algorithm, make, monkeypatch):
-    monkeypatch.setattr(Cpu, "smo_patience", 1)
-    grid = {"trees": (20,)} if algorithm == "forest" else {}
-    problems = [problem(algorithm, *make(rows, 15), **grid) for rows in (60, 90)]
-    for found, expected in zip(solve(algorithm, *problems, device=Strict()), solve(algorithm, *problems), strict=True):
-        assert type(found.values) is type(found.converged) is np.ndarray
-        assert np.array_equal(found.values, expected.values)
-
-
-def test_the_stand_in_refuses_a_host_array():
-    with pytest.raises(AssertionError, match="host array"):
-        Strict.xp.zeros(3) + np.zeros(3)
+        result = function(*arguments, **options)
+        if self.path == ("empty",):
+            result.reshape(-1).view("u1")[:] = 0xFF  # memory from a pool holds rubbish
+        return to_device(result)

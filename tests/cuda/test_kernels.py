@@ -1,0 +1,46 @@
+"""The CUDA kernels against the CPU: on a GPU with `-m gpu`, and through the PTX executor with `-m ptx`."""
+
+from functools import partial
+
+import pytest
+
+from gpubench.engines import open_device
+from tests.cuda.agreement import CASES, LARGE, SMALL, check_admm_starts, check_scores
+from tests.cuda.emulated import emulated_cuda
+from tests.support import KERNELS, continuous, genotypes
+
+CHECK_OF_KERNEL = {
+    "admm": partial(check_admm_starts, continuous),
+    "bayes": partial(check_scores, CASES["naive-bayes"], continuous),
+    "forest": partial(check_scores, CASES["forest"], continuous),
+    "forest_calls": partial(check_scores, CASES["forest"], genotypes),
+    "knn": partial(check_scores, CASES["knn"], continuous),
+    "lasso": partial(check_scores, CASES["lasso"], genotypes),
+    "mlp": partial(check_scores, CASES["mlp"], continuous),
+    "rank": partial(check_scores, CASES["tree"], continuous),
+    "smo": partial(check_scores, CASES["svm-radial"], genotypes),
+    "standardise": partial(check_scores, CASES["mlp"], continuous),
+}
+
+
+@pytest.fixture(params=[pytest.param("gpu", marks=pytest.mark.gpu), pytest.param("ptx", marks=pytest.mark.ptx)])
+def cuda_and_shapes(request):
+    return (open_device("cuda"), LARGE) if request.param == "gpu" else (emulated_cuda(), SMALL)
+
+
+@pytest.mark.parametrize("make", [genotypes, continuous])
+@pytest.mark.parametrize("case", CASES)
+def test_scores_are_the_cpus(case, make, cuda_and_shapes):
+    check_scores(CASES[case], make, *cuda_and_shapes)
+
+
+@pytest.mark.parametrize("make", [genotypes, continuous])
+def test_admm_starts_are_the_cpus(make, cuda_and_shapes):
+    check_admm_starts(make, *cuda_and_shapes)
+
+
+@pytest.mark.ptx
+@pytest.mark.parametrize("kernel", KERNELS)
+def test_a_kernel_that_does_nothing_is_caught(kernel):
+    with pytest.raises(AssertionError):
+        CHECK_OF_KERNEL[kernel](emulated_cuda(idle_kernel=kernel), SMALL)
