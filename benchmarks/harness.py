@@ -1,5 +1,6 @@
 """What the benchmarks share: running the command, simulating genotypes, and printing tables."""
 
+import json
 import os
 import subprocess
 import sys
@@ -41,6 +42,12 @@ def python(*arguments, **environment):
 
 def gpubench(*arguments, **environment):
     return python("-m", "gpubench", *arguments, **environment)
+
+
+def machine(run):
+    """What a finished run ran on."""
+    hardware = json.loads((run / "run.json").read_text())["hardware"]
+    return ", ".join(filter(None, (hardware["gpu"], f"{hardware['cores']} cores")))
 
 
 def simulate(folder, samples, markers):

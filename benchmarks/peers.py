@@ -54,7 +54,8 @@ def _intelex():
     )
 
 
-def _engine(placement, library, model, problem):
+def timed_solve(placement, model, problem, library=None):
+    """The seconds, and the scores. `library` takes the place of the engine's own."""
     engine = open_engine(placement, model.algorithm, model.scale)
     if library:
         engine.recipe = library.recipes()[model.algorithm]
@@ -63,7 +64,11 @@ def _engine(placement, library, model, problem):
         start = time.perf_counter()
         (result,) = engine.solve([problem])
         seconds = time.perf_counter() - start - engine.kernel_seconds
-    return np.inf if isinstance(result, Failure) else seconds
+    return np.inf if isinstance(result, Failure) else seconds, result
+
+
+def _engine(placement, library, model, problem):
+    return timed_solve(placement, model, problem, library)[0]
 
 
 def _glmnet(model, problem):

@@ -11,13 +11,9 @@ from pathlib import Path
 import numpy as np
 from harness import HERD, HERD_LABELS, HERE, gpubench, large_studies, print_table
 from peers import peers_for
+from sampling import Sample
 
 from gpubench import Results
-from gpubench.api import request_for
-from gpubench.protocol.tuning import Trial
-from gpubench.runner.jobs import prepare_job, split_key
-from gpubench.runner.run import planned
-from gpubench.terminal import Terminal
 from gpubench.threads import thread_count
 
 RECORDED = tomllib.loads((HERE / "recorded.toml").read_text())
@@ -79,26 +75,10 @@ def _seconds(seconds):
 
 
 def _peer_times(out, samples):
-    with planned(request_for(out / "study.toml"), Terminal(quiet=True), in_process=True) as ready:
-        plan = ready.plan
-        ready.inputs.fill(Terminal(quiet=True), None)
-    cells = list(plan.cells())
-    first = [cell for cell in cells if cell.repeat == 1]
-    prepared = prepare_job(plan, first)
-    for name, model in plan.study.models.items():
-        own = [cell for cell in first if cell.model == name]
-        chosen = [own[round(place)] for place in np.linspace(0, len(own) - 1, min(samples, len(own)))]
-        problems = [_problem(Trial(prepared[split_key(cell)], cell.noise, name, model, False)) for cell in chosen]
-        count = sum(cell.model == name for cell in cells) * (plan.study.inner_folds if model.candidate_count > 1 else 1)
-        means = _mean_seconds(model, problems)
+    sample = Sample(out)
+    for name, model in sample.plan.study.models.items():
+        means, count = _mean_seconds(model, sample.problems(name, samples)), sample.problem_count(name)
         yield name, {peer: mean * count / (1 if peer == "cuML" else thread_count()) for peer, mean in means.items()}
-
-
-def _problem(trial):
-    if len(trial.candidates) > 1:
-        return trial.inner_problems()[0]
-    rows = trial.split.matrix.train_rows
-    return trial.problem(np.ones(rows, bool), np.arange(rows, len(trial.split.matrix.values)), trial.candidates, -1)
 
 
 def _mean_seconds(model, problems):

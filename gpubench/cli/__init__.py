@@ -15,6 +15,9 @@ from gpubench.cli.time import time
 from gpubench.cli.use import audit, predict
 from gpubench.errors import InputError
 
+# Searching the libraries' objects for cycles, as they load and at exit, is a quarter of a small run's time.
+GC_THRESHOLD = 200_000
+
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 
 
@@ -35,8 +38,7 @@ app.command()(doctor)
 
 
 def main() -> None:
-    # Searching the libraries' objects for cycles, as they load and at exit, is a quarter of a small run's time.
-    gc.set_threshold(200_000)
+    gc.set_threshold(GC_THRESHOLD)
     atexit.register(gc.freeze)
     try:
         app()
