@@ -82,7 +82,7 @@ def _count_bits(context: Any, word: Any) -> Any:
     return numba.int64(numba.uint64), lambda context, builder, signature, arguments: builder.ctpop(*arguments)
 
 
-WORDS = {"count_bits": _count_bits, "mine": range}
+WORDS = {"count_bits": _count_bits, "mine": range, "mine_interleaved": range}
 
 
 @cache

@@ -6,18 +6,17 @@ from functools import cache
 from typing import Any
 
 from numba import cuda
-from numpy import int64
+from numpy import int64, uint32
 from numpy.typing import NDArray
 
 from gpubench.solvers import cuda_memory
+from gpubench.solvers.cuda_loops import with_fast_loops
 from gpubench.solvers.cuda_team import cuda_team, shared_bytes
 from gpubench.solvers.device import LARGEST_TILE, padded
-from gpubench.solvers.kernel import Function, Kernel, in_disk_cache
+from gpubench.solvers.kernel import Function, Kernel, in_disk_cache, with_globals
 from gpubench.solvers.team import Array
 
-# Threads on one multiprocessor. Left alone, the compiler gives the solvers 255 registers, and so room for 256.
-# At 512 it spills almost nothing in their inner loops; at 768 it does.
-RESIDENT = 512
+RESIDENT = 2048  # the most threads that a multiprocessor holds
 SMO_PATIENCE = 36  # on a card with fast float64
 solve: Function  # set in each kernel's copy of `_run_tasks`
 
@@ -39,8 +38,8 @@ class Cuda:
         self.smo_patience = SMO_PATIENCE * max(card["SingleToDoublePrecisionPerfRatio"] // 2, 1)
 
     def launch(self, kernel: Kernel, tasks: int, batch: tuple, scratch: Callable[[int], tuple]) -> None:
-        lanes = kernel.cuda_lanes
-        slots, taken = max(1, min(tasks, self._threads // lanes)), self.xp.zeros(1, "i8")
+        lanes, resident = launch_bounds(kernel)
+        slots, taken = max(1, min(tasks, self._threads // RESIDENT * resident)), self.xp.zeros(1, "i8")
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "(?s).*Grid size")  # a small study is no fault
             compiled(kernel)[slots, lanes, 0, shared_bytes(lanes)](tasks, taken, batch, scratch(slots))
@@ -87,10 +86,15 @@ def _run_tasks(tasks: int, taken: Array, batch: tuple, scratch: tuple) -> None:
 
 
 def launch_bounds(kernel: Kernel) -> tuple[int, int]:
-    return kernel.cuda_lanes, RESIDENT // kernel.cuda_lanes
+    """Threads in a block, and blocks on a multiprocessor."""
+    return kernel.cuda_lanes, int(RESIDENT * kernel.cuda_occupancy) // kernel.cuda_lanes
 
 
 @cache
 def compiled(kernel: Kernel) -> Any:
-    solver = kernel.link(cuda.jit(device=True, forceinline=True), cuda_team(cuda, kernel.cuda_lanes))
+    def device_function(function: Function) -> Function:
+        function = with_globals(function, {"cuda": cuda, "int64": int64, "uint32": uint32})
+        return cuda.jit(device=True, forceinline=True)(with_fast_loops(function, kernel.cuda_lanes, kernel.cuda_turns))
+
+    solver = kernel.link(device_function, cuda_team(cuda, kernel.cuda_lanes))
     return cuda.jit(cache=True, launch_bounds=launch_bounds(kernel))(kernel.entry_point(_run_tasks, solver))

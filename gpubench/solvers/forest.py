@@ -169,5 +169,7 @@ ON_CALLS: dict[str, Function] = {
     "search": splits_on_calls.search,
     "value_at": splits_on_calls.value_at,
 }
-KERNEL = Kernel("forest", grow_grove, WARP, reorder_sums=False)
-CALLS_KERNEL = Kernel("forest_calls", grow_grove, WARP, reorder_sums=False, parts=ON_CALLS)
+KERNEL = Kernel("forest", grow_grove, WARP, cuda_turns=2, cuda_occupancy=0.5, reorder_sums=False)
+CALLS_KERNEL = Kernel(
+    "forest_calls", grow_grove, WARP, cuda_turns=2, cuda_occupancy=0.5, reorder_sums=False, parts=ON_CALLS
+)

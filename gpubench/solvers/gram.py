@@ -8,7 +8,7 @@ from typing import NamedTuple
 from numpy import float32
 
 from gpubench.solvers.device import Device
-from gpubench.solvers.team import Array, Scalar, decay, lane, mine, sync
+from gpubench.solvers.team import Array, Scalar, decay, lane, mine, mine_interleaved, sync
 
 CACHE_SHARE = 0.15  # of free memory, for all teams' rows
 
@@ -80,12 +80,12 @@ def compute(columns: Array, row: Scalar, gamma: Scalar, out: Array) -> None:
     for f in range(0, whole, 4):
         a, b, c, d = columns[f], columns[f + 1], columns[f + 2], columns[f + 3]
         own_a, own_b, own_c, own_d = a[row], b[row], c[row], d[row]
-        for other in mine(len(out)):
+        for other in mine_interleaved(len(out)):
             da, db, dc, dd = a[other] - own_a, b[other] - own_b, c[other] - own_c, d[other] - own_d
             out[other] += da * da + db * db + dc * dc + dd * dd
     for f in range(whole, len(columns)):
         a, own_a = columns[f], columns[f, row]
-        for other in mine(len(out)):
+        for other in mine_interleaved(len(out)):
             out[other] += (a[other] - own_a) * (a[other] - own_a)
-    for other in mine(len(out)):
+    for other in mine_interleaved(len(out)):
         out[other] = decay(gamma * out[other])

@@ -18,6 +18,8 @@ class Kernel:
     name: str
     solve: Function
     cuda_lanes: int
+    cuda_turns: int = 1  # of a loop over `mine_interleaved`, taken in step
+    cuda_occupancy: float = 0.25  # of a multiprocessor's threads: a quarter leaves each 128 registers, and a half 64
     reorder_sums: bool = True  # lets the CPU vectorise them
     parts: Mapping[str, Function] = field(default_factory=dict)  # functions to swap into the source, by name
 
@@ -43,7 +45,9 @@ class Kernel:
         carries a hash of every solver's source.
         """
         entry = with_globals(template, {"solve": solve})
-        entry.__qualname__ = f"{self.name}_{_source_hash()}"
+        entry.__qualname__ = (
+            f"{self.name}_{_source_hash()}_{self.cuda_lanes}_{self.cuda_turns}_{int(100 * self.cuda_occupancy)}"
+        )
         return entry
 
 

@@ -13,7 +13,7 @@ from numpy import float32, float64
 
 from gpubench.solvers.device import Device, Problems
 from gpubench.solvers.kernel import Kernel
-from gpubench.solvers.team import Array, Scalar, direction, lane, largest, logistic, mine, sync, total
+from gpubench.solvers.team import Array, Scalar, direction, lane, largest, logistic, mine, mine_interleaved, sync, total
 
 TOLERANCE = 1e-3
 RESOLUTION = 2e-7  # of a float32 gradient
@@ -175,7 +175,7 @@ def measure_working_set(fit: Fit, size: int, strength: Scalar, weight: Scalar) -
     for place in range(size):
         f = fit.working[place]
         column, slope, first, second = fit.columns[f], ZERO, ZERO, ZERO
-        for row in mine(len(fit.sign)):
+        for row in mine_interleaved(len(fit.sign)):
             x = float32(column[row])
             slope += x * fit.residual[row]
             first += x * fit.weight[row]
@@ -203,7 +203,7 @@ def measure_the_rest(fit: Fit, strength: Scalar) -> Scalar:
 
 def slope_of(fit: Fit, f: Scalar) -> Scalar:
     column, centre, slope = fit.columns[f], fit.centre[f], ZERO
-    for row in mine(len(fit.sign)):
+    for row in mine_interleaved(len(fit.sign)):
         slope += (float32(column[row]) - centre) * fit.residual[row]
     return total(slope)
 
@@ -252,7 +252,7 @@ def sweep(fit: Fit, size: int, strength: Scalar, whole: bool) -> Scalar:
         new = float32(math.copysign(max(abs(pull) - penalty, 0.0), pull) / curvature)
         if new != old:
             column, step, centre = fit.columns[f], new - old, fit.centre[f]
-            for row in mine(len(fit.sign)):
+            for row in mine_interleaved(len(fit.sign)):
                 fit.residual[row] -= step * fit.weight[row] * (float32(column[row]) - centre)
             if lane() == 0:
                 fit.beta[f] = new
@@ -263,7 +263,7 @@ def sweep(fit: Fit, size: int, strength: Scalar, whole: bool) -> Scalar:
 def model_value(fit: Fit, size: int, strength: Scalar) -> Scalar:
     """The quadratic model, up to a constant."""
     value = 0.0
-    for row in mine(len(fit.sign)):
+    for row in mine_interleaved(len(fit.sign)):
         residual = float64(fit.residual[row])
         value += residual * residual / max(fit.weight[row], 1e-30)
     return total(value) / 2 + strength * norm(fit, size)
@@ -284,7 +284,7 @@ def line_search(
         f = fit.working[place]
         column, step = fit.columns[f], fit.beta[f] - fit.accepted[f]
         if step != 0:
-            for row in mine(len(fit.sign)):
+            for row in mine_interleaved(len(fit.sign)):
                 fit.trial_eta[row] += step * float32(column[row])
     value = objective
     for _ in range(HALVINGS):
@@ -332,4 +332,4 @@ def score(fit: Fit, intercept: Scalar, asked: Array, scores: Array) -> None:
                 scores[q] += beta * float32(column[asked[q]])
 
 
-KERNEL = Kernel("lasso", solve_path, cuda_lanes=128)
+KERNEL = Kernel("lasso", solve_path, cuda_lanes=128, cuda_turns=6)

@@ -11,7 +11,19 @@ from numpy import float32
 
 from gpubench.solvers.device import Device, Problems
 from gpubench.solvers.kernel import Kernel
-from gpubench.solvers.team import Array, Scalar, below, direction, lane, logistic, mine, mix, sync, total
+from gpubench.solvers.team import (
+    Array,
+    Scalar,
+    below,
+    direction,
+    lane,
+    logistic,
+    mine,
+    mine_interleaved,
+    mix,
+    sync,
+    total,
+)
 
 FIRST_STEP, LEAST_STEP, MOST_STEP = float32(0.1), float32(1e-6), float32(50)
 GROWTH, SHRINKAGE = float32(1.2), float32(0.5)
@@ -90,25 +102,25 @@ def forward(columns: Array, weights: Array, active: Array, rows: Scalar) -> None
 
 def activate(inputs: Array, weights: Array, outs: Array, first: Scalar, stop: Scalar) -> None:
     """A layer, on some rows. Inputs are taken four at a time, which saves most loads and stores of `outs`."""
-    count, rows = len(inputs), mine(stop - first)
+    count, rows = len(inputs), stop - first
     for unit in range(len(outs)):
         out, bias = outs[unit, first:], weights[unit, count]
-        for row in rows:
+        for row in mine(rows):
             out[row] = bias
     for i in range(0, count - 3, 4):
         a, b, c, d = inputs[i, first:], inputs[i + 1, first:], inputs[i + 2, first:], inputs[i + 3, first:]
         for unit in range(len(outs)):
             out, own = outs[unit, first:], weights[unit]
             wa, wb, wc, wd = own[i], own[i + 1], own[i + 2], own[i + 3]
-            for row in rows:
+            for row in mine_interleaved(rows):
                 out[row] += wa * a[row] + wb * b[row] + wc * c[row] + wd * d[row]
     for unit in range(len(outs)):
         out = outs[unit, first:]
         for i in range(count - count % 4, count):
             a, wa = inputs[i, first:], weights[unit, i]
-            for row in rows:
+            for row in mine_interleaved(rows):
                 out[row] += wa * a[row]
-        for row in rows:
+        for row in mine_interleaved(rows):
             out[row] = logistic(out[row])
 
 
@@ -119,7 +131,7 @@ def backward(sign: Array, weights: Array, active: Array, error: Array) -> None:
         outer[row] = abs(sign[row]) * (output[row] - float32(sign[row] > 0))
     for unit in range(hidden):
         level, inner, weight = active[unit], error[unit], weights[hidden, unit]
-        for row in mine(len(sign)):
+        for row in mine_interleaved(len(sign)):
             inner[row] = outer[row] * weight * level[row] * (ONE - level[row])
     sync()
 
@@ -161,4 +173,4 @@ def update(weights: Array, hidden: Scalar, features: Scalar) -> None:
     sync()
 
 
-KERNEL = Kernel("mlp", train, cuda_lanes=256)
+KERNEL = Kernel("mlp", train, cuda_lanes=256, cuda_turns=2)

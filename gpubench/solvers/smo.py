@@ -23,6 +23,7 @@ from gpubench.solvers.team import (
     lanes,
     largest,
     mine,
+    mine_interleaved,
     ranked,
     sync,
     total,
@@ -140,7 +141,7 @@ def refit(dual: Dual) -> None:
         coef = dual.coef[other]
         if coef != 0:
             similarity = dual.rows.kept[fetch(dual.rows, other, UNPINNED)]
-            for row in mine(len(dual.fitted)):
+            for row in mine_interleaved(len(dual.fitted)):
                 dual.fitted[row] += coef * similarity[row]
     sync()
 
@@ -191,7 +192,7 @@ def take_steps(dual: Dual, cost: Scalar, budget: Scalar) -> tuple[int, Scalar]:
 def update_gradient(dual: Dual, risen: Array, fallen: Array, move: Scalar) -> Scalar:
     """Apply the last move. Returns the steepest coefficient that may rise, ranked."""
     best = NOTHING
-    for row in mine(len(dual.sign)):
+    for row in mine_interleaved(len(dual.sign)):
         gradient = dual.gradient[row] - move * (risen[row] - fallen[row])
         dual.gradient[row] = gradient
         best = max(best, ranked(gradient - dual.rise_block[row], row))
@@ -201,7 +202,7 @@ def update_gradient(dual: Dual, risen: Array, fallen: Array, move: Scalar) -> Sc
 def choose_partner(dual: Dual, similarity: Array, own: Scalar, top: Scalar) -> tuple[Scalar, Scalar]:
     """The coefficient whose fall, with that one's rise, gains most; and the widest gap in gradient."""
     best, widest = NOTHING, int32(0)
-    for row in mine(len(dual.sign)):
+    for row in mine_interleaved(len(dual.sign)):
         gap = max(top - (dual.gradient[row] + dual.fall_block[row]), ZERO)
         gain = gap * gap / curvature(own + dual.diagonal[row], similarity[row])
         best = max(best, ranked(gain, row))
@@ -252,4 +253,4 @@ def score(dual: Dual, intercept: Scalar, asked: Array, scores: Array) -> None:
     sync()
 
 
-KERNEL = Kernel("smo", solve_path, cuda_lanes=256)
+KERNEL = Kernel("smo", solve_path, cuda_lanes=256, cuda_turns=5)

@@ -21,6 +21,7 @@ from gpubench.solvers.team import (
     lanes,
     largest,
     mine,
+    mine_interleaved,
     ranked,
     set_bits,
     sum_before,
@@ -92,7 +93,7 @@ def gather(node: Node, rows: Array, first: Scalar, shift: int, work: Work) -> Sc
 def choose_bins(ranks: Array, levels: Scalar, bins: Array, work: Work) -> Scalar:
     """Give each row a bin, in the order of its rank. Returns the number of bins."""
     if levels <= 2 * len(bins):
-        for place in mine(len(bins)):
+        for place in mine_interleaved(len(bins)):
             bins[place] = ranks[work.rows[place]]
         return int64(levels)
     if 256 * len(bins) * len(bins) <= levels:
@@ -135,7 +136,7 @@ def bins_by_bitmap(ranks: Array, levels: Scalar, bins: Array, work: Work) -> Sca
 
 def best_cut(node: Node, drawn: tuple, bins: Array, count: Scalar, work: Work) -> Scalar:
     """The highest gain, ranked with the last bin to the left of its cut."""
-    for place in mine(len(bins)):
+    for place in mine_interleaved(len(bins)):
         add_to(work.in_bin, bins[place], work.counts[place])
     sync()
     passed, best = 0, NOTHING

@@ -34,6 +34,11 @@ def mine(count: Scalar) -> range:
     return range(count)
 
 
+def mine_interleaved(count: Scalar) -> range:
+    """As `mine`, for a hot loop of plain assignments. On CUDA a lane takes several turns at once: see `cuda_loops`."""
+    return mine(count)
+
+
 def sync() -> None:
     """Wait for the team, and see all that it wrote."""
 
