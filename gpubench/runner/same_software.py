@@ -21,7 +21,9 @@ def check_same_gpubench(client: Client) -> None:
     for who, ask in (("The scheduler", client.run_on_scheduler), ("A worker", client.run)):
         try:
             answer = ask(gpubench_build)
-        except (ImportError, AttributeError) as error:
+        except OSError:
+            raise
+        except Exception as error:  # Dask passes on a failed import as a plain Exception
             raise InputError(f"{who} has no gpubench, or an older one ({error}). {REMEDY}") from None
         for build in answer.values() if isinstance(answer, dict) else [answer]:
             if build != gpubench_build():

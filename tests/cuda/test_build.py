@@ -8,6 +8,7 @@ import pytest
 
 from gpubench.models import ALGORITHMS
 from gpubench.solvers.cpu import Cpu
+from gpubench.solvers.cuda_team import cuda_team
 from tests.support import KERNELS, continuous, genotypes, problem, solve
 
 pytest.importorskip("numba_cuda")
@@ -53,3 +54,11 @@ def test_kernel_compiles_for_cuda(name, launches, monkeypatch):
         assert "bar.sync" in ptx
         assert "call.uni" not in ptx, "a device function was not inlined"
         assert "NRT_" not in ptx, "a solver allocates"
+
+
+def test_no_word_of_a_team_is_a_lambda():
+    """numba-cuda crashes on one when asked for line numbers, so no profiler could name a line."""
+    jitted = []
+    words = cuda_team(SimpleNamespace(jit=lambda **_: jitted.append), 32)
+    assert jitted
+    assert "<lambda>" not in [function.__name__ for function in (*jitted, *words.values())]

@@ -1,16 +1,18 @@
 """On a real `distributed` cluster of worker processes."""
 
+import itertools
 import os
 import signal
 import subprocess
 import sys
+import threading
 from importlib.util import find_spec
 from pathlib import Path
 
 import pandas as pd
 import psutil
 import pytest
-from distributed import Client, LocalCluster
+from distributed import Client, LocalCluster, get_task_stream
 from sklearn.naive_bayes import GaussianNB
 
 from gpubench import InputError
@@ -19,6 +21,7 @@ from gpubench.runner import cluster
 from gpubench.runner.executors import Resources, open_executor
 from gpubench.runner.folder import RunFolder
 from gpubench.timing.peak_memory import watching_memory
+from tests.runner.test_machines import WORKSTATION, plan_on
 from tests.runner.test_resume import assert_same
 from tests.support import continuous, frame, genotypes
 
@@ -110,3 +113,55 @@ def test_dask_cuda_takes_our_arguments():
 
     named = {*inspect.signature(LocalCUDACluster).parameters, *inspect.signature(LocalCluster).parameters}
     assert named >= {*cluster.LOOPBACK, "n_workers", "threads_per_worker", "silence_logs", "memory_limit"}
+
+
+def test_one_worker_on_each_machine_compiles_before_any_job(run, client):
+    with get_task_stream(client) as stream:
+        run(*genotypes(), **STUDY, models="lasso", scheduler=client)
+    first, *later = [task["key"] for task in stream.data]
+    assert first.startswith("compile_side_by_side")
+    assert all(key.startswith("gpubench") for key in later)
+
+
+def test_a_gpu_worker_prepares_its_next_job_during_a_run_but_runs_one_at_a_time(monkeypatch):
+    next_is_ready, running, seen = threading.Event(), [], []
+    plan = plan_on(WORKSTATION, models="knn")
+
+    def run_job(plan, job, prepared):
+        running.append(job)
+        seen.append((next_is_ready.wait(20), len(running)))
+        running.remove(job)
+        return [job]
+
+    prepared = itertools.count(1)
+    monkeypatch.setattr(cluster, "prepare_job", lambda plan, job: next(prepared) > 1 and next_is_ready.set())
+    monkeypatch.setattr(cluster, "run_job", run_job)
+    with (
+        LocalCluster(n_workers=1, threads_per_worker=1, processes=False, protocol="tcp", **cluster.LOOPBACK) as one,
+        Client(one, set_as_default=False) as own,
+        cluster.Cluster(with_gpu=True, scheduler=own) as executor,
+    ):
+        assert sorted(executor.units(plan, ["a", "b", "c"])) == ["a", "b", "c"]
+    assert seen == [(True, 1)] * 3
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ("import gpubench; gpubench.__version__ = '9.9'", "A worker has gpubench 9.9"),
+        ("import sys; sys.modules['gpubench.runner.same_software'] = None", "A worker has no gpubench, or an older"),
+        (
+            "import gpubench.runner.same_software as own; own.version = lambda name: '0.1'",
+            "A worker has Python .* with scikit-learn 0.1",
+        ),
+    ],
+    ids=["another", "none", "another scikit-learn"],
+)
+def test_a_worker_with_other_software_is_named(run, change, message):
+    with (
+        LocalCluster(n_workers=1, threads_per_worker=1, silence_logs=50, **cluster.LOOPBACK) as one,
+        Client(one, set_as_default=False) as own,
+    ):
+        own.run(exec, change, {})
+        with pytest.raises(InputError, match=message):
+            run(*genotypes(), **STUDY, models={"own": {"estimator": GaussianNB()}}, scheduler=own)

@@ -56,12 +56,13 @@ def test_fits_count_a_shared_tuning_once():
     assert sum(map(plan.fits, plan.cells())) == (2 * 10 * 30 + 4) + (10 + 4)
 
 
-def test_jobs_fill_one_gpu_or_keep_eight_busy():
+def test_jobs_shrink_for_more_gpus_before_they_are_split_by_model():
     plan = plan_on(WORKSTATION, preset="noise")
     assert [len(job) for job in plan.jobs(set(), workers=1)] == [500]
-    jobs = list(plan.jobs(set(), workers=8))
-    assert len(jobs) >= 32
-    assert sorted(cell for job in jobs for cell in job) == sorted(plan.cells())
+    for workers, count, models in ((2, 2, 5), (8, 10, 5), (16, 50, 1)):
+        jobs = list(plan.jobs(set(), workers))
+        assert (len(jobs), len({cell.model for cell in jobs[0]})) == (count, models)
+        assert sorted(cell for job in jobs for cell in job) == sorted(plan.cells())
 
 
 def test_preparing_ahead_for_a_gpu_gives_the_same_units():
