@@ -12,6 +12,7 @@ from gpubench.runner.executors import Resources, open_executor
 from gpubench.runner.folder import RunFolder
 from gpubench.runner.jobs import prepare_job, run_job
 from gpubench.runner.run import planned
+from gpubench.runner.saved_units import save_unit
 from gpubench.runner.tables import write_tables
 from gpubench.terminal import Terminal
 
@@ -32,9 +33,9 @@ def scheduler(scratch, options):
     unit = pa.concat_tables([sample] * (len(jobs[0]) // len(sample) + 1)).slice(0, len(jobs[0])).combine_chunks()
     trip = _trip_seconds(RunFolder(scratch), jobs[0], unit)
     (scratch / "tables").mkdir()
-    (folder := RunFolder(scratch / "tables")).save_unit(sample)
+    save_unit(folder := RunFolder(scratch / "tables"), sample)
     start = time.perf_counter()
-    write_tables(folder, plan)
+    write_tables(folder, plan, folder.path.joinpath)
     rows = [
         ("cells, and jobs for 8 GPUs", f"{cells:,} in {len(jobs)}"),
         ("one job's trip through the scheduler, its unit saved", f"{1e3 * trip:.0f} ms"),
@@ -49,5 +50,5 @@ def _trip_seconds(folder, job, unit):
         for _ in range(2):  # the first round imports
             start = time.perf_counter()
             for result in cluster.map_chunks(partial(lambda own, _: own, unit), [job] * TRIPS):
-                folder.save_unit(result)
+                save_unit(folder, result)
         return (time.perf_counter() - start) / TRIPS

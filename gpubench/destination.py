@@ -1,13 +1,14 @@
 """Writing files: never over an input, and whole or not at all."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from gpubench.errors import InputError
 
-PARTIAL = ".partial"
+DRAFT = re.compile(r"\.(.+)\.\d+\.partial")  # of the final name, and the process that writes it
 
 
 def check_destination(out: Path, inputs: Iterable[Path | str | None]) -> None:
@@ -24,10 +25,16 @@ def check_destination(out: Path, inputs: Iterable[Path | str | None]) -> None:
         raise InputError(f"{out} cannot be written ({error.strerror}). Name another file.") from None
 
 
+def can_write_in(folder: Path) -> bool:
+    """Whether files could be made in `folder`, which need not exist yet."""
+    nearest = next(path for path in (folder, *folder.parents) if os.path.lexists(path))
+    return nearest.is_dir() and os.access(nearest, os.W_OK)
+
+
 @contextmanager
 def atomically(path: Path) -> Iterator[Path]:
     """A place to write, which takes the place of `path` once it is whole and on the disk."""
-    partial = path.with_name(f".{path.name}.{os.getpid()}{PARTIAL}")
+    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
     try:
         path.parent.mkdir(exist_ok=True)
         yield partial
@@ -36,6 +43,12 @@ def atomically(path: Path) -> Iterator[Path]:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def draft_of(path: Path) -> Path | None:
+    """The file that `path` was to become, if `atomically` named it."""
+    match = DRAFT.fullmatch(path.name)
+    return path.with_name(match[1]) if match and match[1] != "." else None
 
 
 def write_text(path: Path, text: str) -> None:

@@ -132,9 +132,5 @@ class Results:
         return f"Results({str(self.folder)!r})"
 
     def _table(self, name: str) -> pd.DataFrame:
-        try:
-            return pd.read_parquet(self.folder / f"{name}.parquet")
-        except (OSError, ValueError):
-            raise InputError(
-                f"{self.folder} has lost {name}.parquet. Run its study again: that rebuilds the tables."
-            ) from None
+        with RunFolder(self.folder).reading(f"{name}.parquet") as path:
+            return pd.read_parquet(path)

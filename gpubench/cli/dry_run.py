@@ -8,13 +8,14 @@ from rich.table import Column, Table
 from gpubench.engines.batched import memory
 from gpubench.runner.plan import Plan
 from gpubench.runner.run import Request, folder_for, planned
+from gpubench.runner.saved_units import done_stamps
 from gpubench.terminal import Terminal, plain_console, printable
 
 
 def print_plan(request: Request) -> None:
     with planned(request, Terminal()) as ready:
         plan, folder = ready.plan, folder_for(request, ready.plan)
-    done, cells, missing, fits = folder.done(), Counter[str](), Counter[str](), Counter[str]()
+    done, cells, missing, fits = done_stamps(folder), Counter[str](), Counter[str](), Counter[str]()
     for cell in plan.cells():
         cells[cell.model] += 1
         if plan.stamp(cell) not in done:

@@ -39,15 +39,14 @@ def predict(
     """Refit a run's best model on all its data, and score new samples."""
     from gpubench.destination import atomically, check_destination
     from gpubench.results import Results
+    from gpubench.runner.folder import RunFolder
     from gpubench.spreadsheet import write_csv
+    from gpubench.study.schema import files_named_in
     from gpubench.terminal import printable
     from gpubench.use import predict
 
     results = Results(folder)
-    own = [results.info["study"].get(key) for key in ("data", "labels")] + [
-        folder / "results.csv",
-        folder / "summary.csv",
-    ]
+    own = [*files_named_in(results.info["study"]), *RunFolder(folder).own_files()]
     check_destination(out, [data, *own, *(value for value in options.values() if isinstance(value, Path))])
     scores = predict.predict(results, data, **options)
     with atomically(out) as draft:

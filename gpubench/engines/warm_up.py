@@ -29,7 +29,7 @@ def compile_side_by_side(
     commands = [
         [sys.executable, "-P", "-m", __name__, algorithm, device, str(calls)]
         for (kernel, device), algorithm in needed.items()
-        if kernel and not open_device(device).has_compiled(kernel)
+        if kernel and open_device(device).can_compile_ahead(kernel)
     ]
     if commands and say:
         say("Compiling the solvers. Later runs start at once.")

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from gpubench.compile_cache import cached_njit
 from gpubench.dataset import GAP, Dataset
 from gpubench.matrix import Matrix
 from gpubench.protocol.draws import key_of
@@ -61,7 +61,7 @@ def _least_varying(table: Dataset, rows: NDArray[np.intp]) -> NDArray[np.intp]:
     return np.sort(varying[np.argsort(variance[varying], kind="stable")[:SET_SIZE]])
 
 
-@njit(cache=True, nogil=True)
+@cached_njit
 def _add_up(
     values: NDArray[Any], rows: NDArray[np.intp], gap: float, count: Any, origin: Any, first: Any, second: Any
 ) -> None:

@@ -6,9 +6,9 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from gpubench.compile_cache import cached_njit
 from gpubench.protocol.draws import generator
 from gpubench.protocol.pool import Pool
 from gpubench.protocol.splits import Partition
@@ -90,7 +90,7 @@ def _take(values: NDArray[Any], rows: NDArray[np.intp], columns: NDArray[np.intp
     return chosen
 
 
-@njit(cache=True, nogil=True)
+@cached_njit
 def _copy(
     values: NDArray[Any], rows: NDArray[np.intp], columns: NDArray[np.intp], out: NDArray[Any], places: NDArray[np.intp]
 ) -> None:

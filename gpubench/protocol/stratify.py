@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
+
+from gpubench.compile_cache import cached_njit
 
 
 def deal(
@@ -18,7 +19,7 @@ def deal(
     return parts[groups]
 
 
-@njit(cache=True, nogil=True)
+@cached_njit
 def _deal_in_turn(
     sizes: NDArray[np.float64],
     totals: tuple[int, int],

@@ -1,6 +1,5 @@
 """What the report adds to a run folder."""
 
-import re
 from pathlib import Path
 
 from gpubench.destination import atomically, write_text
@@ -10,10 +9,6 @@ from gpubench.spreadsheet import write_csv
 
 PAGE, FIGURES = "report.html", "figures"
 TABLES = ("comparisons", "breakdown", "remedies", "rank_sums", "variance_shares")
-OUR_FIGURE = re.compile(
-    r"(models|noise|remedies|rank-sums|variance-shares|box-plots|best-model|time-by-model|time-by-rate|speed-ups)"
-    r"(-\d)?\.(svg|png)"
-)
 
 
 def write_report(folder: str | Path) -> Path:
@@ -30,7 +25,7 @@ def write_answers(results: Results, *, page: bool = True) -> None:
             with atomically(folder / f"{name}.csv") as partial:
                 write_csv(getattr(results, name), partial)
         written = _write_page(results) if page else []
-        for path in [folder / PAGE, *(own for own in (folder / FIGURES).glob("*") if OUR_FIGURE.fullmatch(own.name))]:
+        for path in [folder / PAGE, *RunFolder(folder).own_files(FIGURES)]:
             if path not in written:
                 path.unlink(missing_ok=True)
 

@@ -10,6 +10,7 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+from gpubench.destination import can_write_in
 from gpubench.errors import InputError
 from gpubench.rna.folding import vienna
 
@@ -57,6 +58,8 @@ class Store:
 
         folder = Path(os.environ.get("GPUBENCH_CACHE") or user_cache_path("gpubench"))
         self.path = folder.expanduser() / "hairpins" / f"{name}.sqlite"
+        # With a read-only home, as on many clusters, nothing is kept. A folder that the user named must work.
+        self._keeps = bool(os.environ.get("GPUBENCH_CACHE")) or can_write_in(self.path.parent)
 
     def read(self, sequences: Iterable[str]) -> dict[str, bytes]:
         query = "SELECT sequence, value FROM saved WHERE sequence IN (SELECT value FROM json_each(?))"
@@ -75,8 +78,10 @@ class Store:
     @contextmanager
     def _transaction(self) -> Iterator[sqlite3.Connection]:
         try:
-            self.path.parent.mkdir(parents=True, exist_ok=True)
-            with closing(sqlite3.connect(self.path, timeout=_LOCK_WAIT_SECONDS)) as database, database:
+            if self._keeps:
+                self.path.parent.mkdir(parents=True, exist_ok=True)
+            where = self.path if self._keeps else ":memory:"
+            with closing(sqlite3.connect(where, timeout=_LOCK_WAIT_SECONDS)) as database, database:
                 database.execute("CREATE TABLE IF NOT EXISTS saved (sequence TEXT PRIMARY KEY, value BLOB NOT NULL)")
                 yield database
         except (OSError, sqlite3.DatabaseError) as error:

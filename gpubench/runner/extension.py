@@ -7,20 +7,28 @@ from typing import Any
 from gpubench.errors import InputError
 from gpubench.io import Source
 from gpubench.protocol.splits import turns
-from gpubench.runner.folder import RunFolder
+from gpubench.runner.folder import DamagedRecordError, RunFolder
 from gpubench.runner.inputs import Pools
-from gpubench.runner.plan import COMMON_SETTINGS
+from gpubench.runner.plan import COMMON_SETTINGS, Plan
+from gpubench.runner.saved_units import done_stamps
 from gpubench.study import Study
 from gpubench.study.schema import FILE_KEYS
 
 DEFAULT_PARENT = Path("runs")
 
 
-def check_extends(folder: RunFolder, study: Study, pools: Pools | None = None) -> None:
-    """Without `pools`, the settings alone are compared."""
-    if (record := folder.record()) is None:
+def check_extends(folder: RunFolder, study: Study, plan: Plan | None = None) -> None:
+    """Without `plan`, the settings alone are compared."""
+    try:
+        record = folder.record()
+    except DamagedRecordError:
+        # The units can vouch for the study in the record's place, since a stamp holds all that decides a cell.
+        if plan and not done_stamps(folder) <= set(map(plan.stamp, plan.cells())):
+            raise
         return
-    change = _changed_setting(record, study) or (pools is not None and _changed_data(record, study, pools))
+    if record is None:
+        return
+    change = _changed_setting(record, study) or (plan is not None and _changed_data(record, study, plan.pools))
     if change:
         raise InputError(
             f"{folder.path} holds another study: {change}. A folder can only gain levels, models or repeats. "
@@ -28,14 +36,14 @@ def check_extends(folder: RunFolder, study: Study, pools: Pools | None = None) -
         )
 
 
-def default_folder(study: Study, pools: Pools) -> RunFolder:
+def default_folder(plan: Plan) -> RunFolder:
     """runs/NAME, or the first of NAME-2, NAME-3 and so on that this study may use."""
-    datasets = {dataset for dataset, _ in pools}
+    datasets = {dataset for dataset, _ in plan.pools}
     name = Path(datasets.pop()).name.strip(".") if len(datasets) == 1 else ""
     for number in count(1):
         folder = RunFolder(DEFAULT_PARENT / ((name or "study") + (f"-{number}" if number > 1 else "")))
         try:
-            check_extends(folder, study, pools)
+            check_extends(folder, plan.study, plan)
         except InputError:
             continue
         return folder
@@ -74,6 +82,6 @@ def _changed_data(record: dict[str, Any], study: Study, pools: Pools) -> str:
 
 def _first_difference(old: dict[str, Any], new: dict[str, Any], names: Any) -> str:
     for name in names:
-        if old.get(name) != new.get(name):
+        if old.get(name) != new.get(name) and (name in old or new[name] not in ([], {})):
             return f"{name} is {old.get(name, 'not set')} there, and {new.get(name, 'not set')} here"
     return ""

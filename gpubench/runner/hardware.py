@@ -1,16 +1,21 @@
 """What a machine has, and which engine and device each model gets on it."""
 
+import atexit
 import os
 import platform
+import shutil
+import tempfile
 from dataclasses import dataclass
 from importlib.util import find_spec
+from pathlib import Path
 
 import numpy as np
-import psutil
 
+from gpubench.destination import can_write_in
 from gpubench.engines import NOT_IN_CUML, Placement, open_device
 from gpubench.engines.batched import memory
 from gpubench.errors import InputError
+from gpubench.host_memory import available_bytes
 from gpubench.models import ESTIMATOR
 from gpubench.solvers.columns import Columns, standardised
 from gpubench.solvers.cuda_memory import is_out_of_memory
@@ -42,12 +47,20 @@ def count_gpus() -> tuple[int, str]:
     """How many can be used, or why none can. Makes no CUDA context, which would pin a cluster's workers to one GPU."""
     if missing := [name for name in ("cupy", "numba_cuda") if find_spec(name) is None]:
         return 0, f"{' and '.join(missing)} {'is' if len(missing) == 1 else 'are'} not installed. {INSTALL}"
+    _give_cupy_a_cache()
     try:
         import cupy
 
         return int(cupy.cuda.runtime.getDeviceCount()), "no GPU is visible. Check CUDA_VISIBLE_DEVICES"
-    except (ImportError, RuntimeError) as error:
+    except (ImportError, OSError, RuntimeError) as error:
         return 0, f"CUDA does not start ({error}). Check with nvidia-smi that there is a GPU with a driver"
+
+
+def _give_cupy_a_cache() -> None:
+    """CuPy cannot be imported without a folder for its compiled code, which it wants in the home folder."""
+    if "CUPY_CACHE_DIR" not in os.environ and not can_write_in(Path("~/.cupy").expanduser()):
+        os.environ["CUPY_CACHE_DIR"] = folder = tempfile.mkdtemp(prefix="gpubench-")
+        atexit.register(shutil.rmtree, folder, ignore_errors=True)
 
 
 def visible_gpus() -> list[str]:
@@ -65,7 +78,7 @@ def probe(with_gpu: bool) -> Hardware:
         except Exception as error:  # too old for this CUDA, held by another program, a broken install...
             reason = f"the GPU does not work ({_first_line(error)}). {_remedy(error)}"
     has_cuml = all(find_spec(package) for package in ("cuml", "cudf"))
-    return Hardware(platform.machine(), thread_count(), psutil.virtual_memory().available, name, free, reason, has_cuml)
+    return Hardware(platform.machine(), thread_count(), available_bytes(), name, free, reason, has_cuml)
 
 
 def gpu_name(number: int) -> str:

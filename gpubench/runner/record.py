@@ -11,13 +11,17 @@ import pandas as pd
 import tomli_w
 
 from gpubench import __version__
+from gpubench.destination import write_text
+from gpubench.errors import InputError
 from gpubench.io import Source
 from gpubench.protocol.pool import Pool
 from gpubench.protocol.preparation import FeatureCounts
 from gpubench.protocol.splits import turns
+from gpubench.runner.folder import STUDY, RunFolder
 from gpubench.runner.inputs import Inputs
 from gpubench.runner.plan import Plan
 from gpubench.runner.saved_data import table_files
+from gpubench.study import Study
 
 CORE_PACKAGES = ("numpy", "numba", "scipy", "pandas", "pyarrow", "scikit-learn", "distributed")
 GPU_PACKAGES = (
@@ -78,7 +82,16 @@ def feature_qc(rows: pd.DataFrame) -> list[dict[str, Any]]:
     ]
 
 
-def study_file(plan: Plan) -> str:
+def write_study_file(folder: RunFolder, plan: Plan) -> None:
+    """One that already says the same stays as it is, with any comments: it may be the file that this run read."""
+    path, text = folder.path / STUDY, _study_file(plan)
+    with suppress(InputError):
+        if Study.from_file(path).to_plain() == plan.study.to_plain():
+            return
+    write_text(path, text)
+
+
+def _study_file(plan: Plan) -> str:
     """Data that came from Python is named by its copy in the folder, which needs no reading settings."""
     study, plain = plan.study, plan.study.to_plain()
     if not (study.data or study.datasets or study.positives):

@@ -8,20 +8,22 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from gpubench.destination import write_text
 from gpubench.errors import InputError
 from gpubench.io.wording import counted
 from gpubench.models import ESTIMATOR
+from gpubench.runner import checksums
 from gpubench.runner.executors import Executor, Resources, open_executor
 from gpubench.runner.extension import check_extends, default_folder
-from gpubench.runner.folder import RunFolder
+from gpubench.runner.folder import RECORD, DamagedRecordError, RunFolder
 from gpubench.runner.hardware import wants_gpu
 from gpubench.runner.inputs import Inputs, read_inputs
 from gpubench.runner.plan import Plan
-from gpubench.runner.record import feature_qc, run_record, study_file
-from gpubench.runner.saved_data import save_pools
+from gpubench.runner.record import feature_qc, run_record, write_study_file
+from gpubench.runner.saved_data import POOLS, save_pools
+from gpubench.runner.saved_units import save_unit, start_again
 from gpubench.runner.tables import write_tables
 from gpubench.study import Study
+from gpubench.study.schema import files_named_in
 from gpubench.terminal import Terminal
 
 
@@ -60,8 +62,9 @@ def planned(request: Request, terminal: Terminal, *, in_process: bool = False) -
 
 
 def folder_for(request: Request, plan: Plan) -> RunFolder:
-    folder = RunFolder(request.out) if request.out else default_folder(plan.study, plan.pools)
-    check_extends(folder, plan.study, plan.pools)
+    folder = RunFolder(request.out) if request.out else default_folder(plan)
+    check_extends(folder, plan.study, plan)
+    folder.refuse_inputs_among_outputs(files_named_in(plan.study.to_plain()))
     return folder
 
 
@@ -74,18 +77,36 @@ def carry_out(request: Request, ready: Ready, terminal: Terminal) -> Path:
     """Do what the folder lacks, and write its tables."""
     plan, folder = ready.plan, folder_for(request, ready.plan)
     hairpins = ready.inputs.fill(terminal, ready.executor.map_chunks)
-    with folder.locked(), ThreadPoolExecutor(1) as background:
-        check_extends(folder, plan.study, plan.pools)  # another run may have come and gone since
-        done, record = folder.start_again(), run_record(plan, ready.inputs, hairpins, ready.executor.workers())
-        folder.write_record(record)
-        write_text(folder.path / "study.toml", study_file(plan))
-        saving = background.submit(save_pools, folder.path, plan.pools)
-        _run_missing(ready, folder, done, terminal)
-        saving.result()
-        record["qc"]["features"] = feature_qc(write_tables(folder, plan))
-        record["hardware"]["workers"] = ready.executor.workers()  # more GPUs may have joined
-        folder.write_record(record | {"complete": True})
+    with folder.locked():
+        check_extends(folder, plan.study, plan)  # another run may have come and gone since
+        record = run_record(plan, ready.inputs, hairpins, ready.executor.workers())
+        folder.remove_drafts()
+        if not _is_finished(folder, terminal):
+            folder.write_record(record)
+            write_study_file(folder, plan)
+        done = start_again(folder, terminal.say)
+        with folder.replacing(record) as draft, ThreadPoolExecutor(1) as background:
+            saving = background.submit(save_pools, folder, plan.pools, draft(POOLS), terminal.say)
+            _run_missing(ready, folder, done, terminal)
+            saving.result()
+            record["qc"]["features"] = feature_qc(write_tables(folder, plan, draft))
+            record["hardware"]["workers"] = ready.executor.workers()  # more GPUs may have joined
+            record["complete"] = True
+            write_study_file(folder, plan)
     return folder.path
+
+
+def _is_finished(folder: RunFolder, terminal: Terminal) -> bool:
+    """Whether the folder has a finished study's record. Names any damage, all of which this run mends."""
+    try:
+        record = folder.record() or {}
+    except DamagedRecordError:
+        terminal.say(f"{folder.path / RECORD} is damaged or lost, so it is written again.")
+        return False
+    for name in record.get(checksums.FILES, ()):
+        if checksums.has_changed(folder.path, record, name):
+            terminal.say(f"{folder.path / name} is damaged or lost, so it is written again.")
+    return bool(record.get("complete"))
 
 
 def _run_missing(ready: Ready, folder: RunFolder, done: set[int], terminal: Terminal) -> None:
@@ -102,7 +123,7 @@ def _run_missing(ready: Ready, folder: RunFolder, done: set[int], terminal: Term
     with terminal.progress("Cells") as update:
         update(finished := 0, missing)
         for unit in executor.units(plan, plan.jobs(done, executor.workers())):
-            folder.save_unit(unit)
+            save_unit(folder, unit)
             update(finished := finished + len(unit), missing)
 
 

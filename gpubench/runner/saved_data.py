@@ -1,6 +1,6 @@
 """The copy of a study's data in its folder, which lets the folder serve `report` and `predict` alone."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -12,9 +12,10 @@ from gpubench.destination import atomically
 from gpubench.errors import InputError
 from gpubench.protocol.draws import key_of
 from gpubench.protocol.pool import Pool
+from gpubench.runner.folder import RunFolder
 from gpubench.runner.inputs import Pools
 
-INDEX = "data/pools.parquet"
+POOLS = "data/pools.parquet"
 
 
 def table_files(pools: Pools) -> dict[Dataset, str]:
@@ -25,14 +26,26 @@ def table_files(pools: Pools) -> dict[Dataset, str]:
     return {table: f"data/{key_of(own, table.features.tolist()):016x}.dataset" for table, own in users.items()}
 
 
-def save_pools(folder: Path, pools: Pools) -> None:
+def save_pools(folder: RunFolder, pools: Pools, index: Path, say: Callable[[str], None]) -> None:
+    """Save each table that the folder lacks, and write to `index` which of their rows each pool has."""
     files = table_files(pools)
     for table, name in files.items():
-        if not (folder / name).exists():
-            with atomically(folder / name) as partial:
-                io.save(table, partial)
-    with atomically(folder / INDEX) as partial:
-        pd.concat([_members(pool, files[pool.table]) for pool in pools.values()]).to_parquet(partial, index=False)
+        if (path := folder.path / name).exists():
+            if _is_whole(path):
+                continue
+            say(f"{path} is damaged, so it is written again.")
+        with atomically(path) as draft:
+            io.save(table, draft)
+    pd.concat([_members(pool, files[pool.table]) for pool in pools.values()]).to_parquet(index, index=False)
+
+
+def _is_whole(path: Path) -> bool:
+    """A saved dataset is a ZIP archive, whose checksums are tested as it is read."""
+    try:
+        io.read(io.Source(data=path))
+    except InputError:
+        return False
+    return True
 
 
 def load_pool(folder: Path, dataset: str, negatives: str) -> Pool:
@@ -45,12 +58,12 @@ def unshuffled_pools(folder: Path) -> Iterator[Pool]:
 
 
 def _pools(folder: Path, **wanted: str) -> Iterator[Pool]:
-    try:
-        members = pd.read_parquet(folder / INDEX, filters=[(name, "==", value) for name, value in wanted.items()])
-    except (OSError, ValueError):
-        raise InputError(f"{folder} has lost {INDEX}. Run its study again: that restores it.") from None
+    run = RunFolder(folder)
+    with run.reading(POOLS) as path:
+        members = pd.read_parquet(path, filters=[(name, "==", value) for name, value in wanted.items()])
     for file, sharers in members.groupby("table", sort=False):
-        table = io.read(io.Source(data=folder / "data" / Path(file).name))
+        with run.reading(f"data/{Path(file).name}") as path:
+            table = io.read(io.Source(data=path))
         for (dataset, negatives, shuffle), own in sharers.groupby(["dataset", "negatives", "shuffle"], sort=False):
             samples, groups = (own[name].to_numpy(str) for name in ("sample", "group"))
             rows, labels = own["row"].to_numpy(np.intp), own["label"].to_numpy(bool)

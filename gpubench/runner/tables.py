@@ -10,12 +10,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from gpubench.destination import atomically
 from gpubench.protocol.intervals import summarise
 from gpubench.protocol.metrics import METRICS, Confusion
 from gpubench.protocol.splits import Partition, partition, turns
-from gpubench.runner.folder import RunFolder, read_unit
+from gpubench.runner.folder import RunFolder
 from gpubench.runner.plan import CellKey, Plan
+from gpubench.runner.saved_units import read_unit
 from gpubench.runner.units import KEY_FIELDS, PREDICTION_FIELDS, ROW_FIELDS, TUNING_FIELDS
 from gpubench.spreadsheet import write_csv
 from gpubench.threads import parallel_map
@@ -33,8 +33,8 @@ SPLIT_FIELDS = [
 ROW_GROUP = 2**17
 
 
-def write_tables(folder: RunFolder, plan: Plan) -> pd.DataFrame:
-    """Returns the result rows. The long tables are streamed, a unit at a time."""
+def write_tables(folder: RunFolder, plan: Plan, draft: Callable[[str], Path]) -> pd.DataFrame:
+    """Write each table to `draft(name)`, and return the result rows. The long tables are streamed, a unit at a time."""
     stamps = pd.Index(np.fromiter(map(plan.stamp, plan.cells()), "u8"))
     rows, units = _rows(folder, stamps)
     tuning = _unnested(units if plan.study.needs_inner_folds else {}, "tuning", TUNING_FIELDS)
@@ -48,19 +48,15 @@ def write_tables(folder: RunFolder, plan: Plan) -> pd.DataFrame:
     if plan.study.predictions:
         predictions = _unnested(units, "test", PREDICTION_FIELDS)
         writers["predictions.parquet"] = partial(_stream, [*KEY_FIELDS, *PREDICTION_FIELDS], predictions)
-
-    def write(name: str) -> None:
-        with atomically(folder.path / name) as path:
-            writers[name](path)
-
-    parallel_map(write, writers)
+    paths = {name: draft(name) for name in writers}
+    parallel_map(lambda name: writers[name](paths[name]), writers)
     return rows
 
 
 def _rows(folder: RunFolder, stamps: pd.Index) -> tuple[pd.DataFrame, dict[Path, np.ndarray]]:
     """The plan's rows in its order; and for each unit, in that order too, which of its rows they are."""
     tables, units, seen = [], [], np.zeros(len(stamps), bool)
-    for path in folder.units():
+    for path in folder.own_files("units"):
         table = read_unit(path, [name for name, _ in ROW_FIELDS])
         places = stamps.get_indexer(table["stamp"].to_numpy())
         if len(wanted := np.flatnonzero((places >= 0) & ~seen[places])):

@@ -8,12 +8,13 @@ from typing import Any
 
 import numba
 import numpy as np
-import psutil
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
+from gpubench.compile_cache import is_missing_from_disk, with_disk_cache
+from gpubench.host_memory import available_bytes
 from gpubench.solvers.device import padded
-from gpubench.solvers.kernel import Function, Kernel, in_disk_cache
+from gpubench.solvers.kernel import Function, Kernel
 from gpubench.solvers.team import Array
 from gpubench.threads import blocks, parallel_map, thread_count
 
@@ -45,8 +46,8 @@ class Cpu:
 
         parallel_map(run_block, blocks(tasks, max(1, tasks // (slots * CALLS_PER_THREAD))))
 
-    def has_compiled(self, kernel: Kernel) -> bool:
-        return in_disk_cache(_compiled(kernel))
+    def can_compile_ahead(self, kernel: Kernel) -> bool:
+        return is_missing_from_disk(_compiled(kernel))
 
     def share(self, items: int) -> int:
         return max(-(-items // thread_count()), LEAST_SHARE)
@@ -66,7 +67,7 @@ class Cpu:
         return 5e8 * thread_count()
 
     def free_bytes(self) -> int:
-        return int(psutil.virtual_memory().available)
+        return available_bytes()
 
     def release_memory(self) -> None:
         """NumPy keeps no pool."""
@@ -95,4 +96,4 @@ def _compiled(kernel: Kernel) -> Function:
     }
     solver: Any = kernel.link(numba.njit(no_cpython_wrapper=True, **options), WORDS)
     solver = numba.njit(inline="always")(solver.py_func)  # each level of calls compiles all below it again
-    return numba.njit(cache=True, nogil=True, **options)(kernel.entry_point(_run_tasks, solver))
+    return with_disk_cache(numba.njit(nogil=True, **options)(kernel.entry_point(_run_tasks, solver)))

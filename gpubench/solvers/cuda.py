@@ -9,11 +9,12 @@ from numba import cuda
 from numpy import int64, uint32
 from numpy.typing import NDArray
 
+from gpubench.compile_cache import is_missing_from_disk, with_disk_cache
 from gpubench.solvers import cuda_memory
 from gpubench.solvers.cuda_loops import with_fast_loops
 from gpubench.solvers.cuda_team import cuda_team, shared_bytes
 from gpubench.solvers.device import LARGEST_TILE, padded
-from gpubench.solvers.kernel import Function, Kernel, in_disk_cache, with_globals
+from gpubench.solvers.kernel import Function, Kernel, with_globals
 from gpubench.solvers.team import Array
 
 RESIDENT = 2048  # the most threads that a multiprocessor holds
@@ -44,8 +45,8 @@ class Cuda:
             warnings.filterwarnings("ignore", "(?s).*Grid size")  # a small study is no fault
             compiled(kernel)[slots, lanes, 0, shared_bytes(lanes)](tasks, taken, batch, scratch(slots))
 
-    def has_compiled(self, kernel: Kernel) -> bool:
-        return in_disk_cache(compiled(kernel))
+    def can_compile_ahead(self, kernel: Kernel) -> bool:
+        return is_missing_from_disk(compiled(kernel))
 
     def share(self, items: int) -> int:
         return max(items, 1)
@@ -97,4 +98,4 @@ def compiled(kernel: Kernel) -> Any:
         return cuda.jit(device=True, forceinline=True)(with_fast_loops(function, kernel.cuda_lanes, kernel.cuda_turns))
 
     solver = kernel.link(device_function, cuda_team(cuda, kernel.cuda_lanes))
-    return cuda.jit(cache=True, launch_bounds=launch_bounds(kernel))(kernel.entry_point(_run_tasks, solver))
+    return with_disk_cache(cuda.jit(launch_bounds=launch_bounds(kernel))(kernel.entry_point(_run_tasks, solver)))

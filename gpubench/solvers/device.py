@@ -20,7 +20,8 @@ class Device(Protocol):
     def launch(self, kernel: Kernel, tasks: int, batch: tuple, scratch: Callable[[int], tuple]) -> None:
         """Run every task. `scratch(slots)` allocates working memory for that many teams."""
 
-    def has_compiled(self, kernel: Kernel) -> bool: ...
+    def can_compile_ahead(self, kernel: Kernel) -> bool:
+        """Whether another process could save this one the work, by filling the disk cache."""
 
     def share(self, items: int) -> int:
         """How many of a matrix's rows or columns to give each call of `each`."""

@@ -51,12 +51,6 @@ class Kernel:
         return entry
 
 
-def in_disk_cache(entry: Any) -> bool:
-    """Whether Numba has saved this entry point, for any types."""
-    module = entry.__module__.rpartition(".")[2]
-    return any(Path(entry.stats.cache_path).glob(f"{module}.{entry.__qualname__}-*.nbi"))
-
-
 def with_globals(function: Function, names: Mapping[str, Any]) -> FunctionType:
     return FunctionType(function.__code__, {**function.__globals__, **names}, closure=function.__closure__)
 

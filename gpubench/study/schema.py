@@ -140,6 +140,18 @@ class Study(Source):
         return self
 
 
+def files_named_in(settings: Settings) -> list[Path]:
+    """Every file that a study reads by name, from its plain form."""
+    files: list[str] = []
+
+    def note(file: str) -> str:
+        files.append(file)
+        return file
+
+    _with_paths(settings, note)
+    return [Path(file) for file in files]
+
+
 def _with_paths(settings: Settings, change: Callable[[str], str]) -> Settings:
     """A copy with `change` applied to each path. Anything of the wrong type is left for validation to name."""
 

@@ -109,10 +109,10 @@ def test_tables_and_notes_load_neither_matplotlib_nor_scipy_stats(copied_run):
 @pytest.mark.parametrize(
     ("name", "words"),
     [
-        ("results.parquet", "has lost"),
-        ("data/pools.parquet", "has lost"),
+        ("results.parquet", "is damaged or lost"),
+        ("data/pools.parquet", "is damaged or lost"),
         ("timings.csv", "damaged"),
-        ("run.json", "not a run"),
+        ("run.json", "is damaged or lost"),
     ],
 )
 def test_a_damaged_folder_gets_a_remedy(copied_run, name, words):

@@ -17,9 +17,8 @@ from sklearn.naive_bayes import GaussianNB
 
 from gpubench import InputError
 from gpubench.models import ALGORITHMS
-from gpubench.runner import cluster
+from gpubench.runner import cluster, saved_units
 from gpubench.runner.executors import Resources, open_executor
-from gpubench.runner.folder import RunFolder
 from gpubench.timing.peak_memory import watching_memory
 from tests.runner.test_machines import WORKSTATION, plan_on
 from tests.runner.test_resume import assert_same
@@ -50,14 +49,14 @@ def test_rows_equal_an_in_process_runs_and_the_client_is_left_clean(run, client)
 
 def test_rows_are_the_same_when_a_worker_is_killed_midway(run, client, monkeypatch):
     expected, before = run(*genotypes(), **STUDY, models=MODELS), set(client.run(os.getpid).values())
-    save, victims = RunFolder.save_unit, [min(before)]
+    save, victims = saved_units.save_unit, [min(before)]
 
     def save_then_kill(folder, unit):
         save(folder, unit)
         if victims:
             os.kill(victims.pop(), signal.SIGKILL)
 
-    monkeypatch.setattr(RunFolder, "save_unit", save_then_kill)
+    monkeypatch.setattr("gpubench.runner.run.save_unit", save_then_kill)
     assert_same(run(*genotypes(), **STUDY, models=MODELS, scheduler=client.scheduler.address), expected)
     client.wait_for_workers(2)
     assert set(client.run(os.getpid).values()) != before

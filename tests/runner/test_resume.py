@@ -7,9 +7,9 @@ import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import pandas as pd
-import pyarrow.parquet as pq
 import pytest
 from sklearn.naive_bayes import GaussianNB
 
@@ -124,17 +124,18 @@ def test_a_later_format_is_refused(run, table):
     ("stop", "status"), [(OSError(errno.ENOSPC, "No space left on device"), 1), (KeyboardInterrupt(), 130)]
 )
 def test_a_full_disk_or_ctrl_c_loses_only_the_unit_in_hand(cli, run, table, computed, monkeypatch, stop, status):
-    write, command = pq.write_table, ["run", table, "--label", "status", "--models", "knn,lasso", "--noise", "0,0.1"]
+    command = ["run", table, "--label", "status", "--models", "knn,lasso", "--noise", "0,0.1"]
     command += ["--repeats", 2, "--inner-folds", 3, "--out", "out", "--no-report"]
+    write = Path.write_bytes
 
-    def write_half(rows, path, **options):
-        if "model" in rows.column_names and rows["model"][0].as_py() == "lasso":
-            path.write_bytes(b"PAR1 cut short")
+    def write_half(path, content):
+        if RunFolder(Path("out")).own_files("units"):
+            write(path, content[:100])
             raise stop
-        write(rows, path, **options)
+        write(path, content)
 
     with monkeypatch.context() as patch:
-        patch.setattr(pq, "write_table", write_half)
+        patch.setattr(Path, "write_bytes", write_half)
         assert cli(*command)[0] == status
     with pytest.raises(InputError, match="has not finished"):
         Results("out")
@@ -158,7 +159,7 @@ def test_a_killed_run_goes_on_from_its_units(run, table, tmp_path, computed, whe
     options = [f"--{name}={value}" for name, value in settings.items()]
     command = [sys.executable, "-m", "gpubench", "run", table, *options, "--inner-folds=3", "--out", out, *where]
     with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
-        while not RunFolder(out).units() and process.poll() is None:
+        while not RunFolder(out).own_files("units") and process.poll() is None:
             time.sleep(0.005)
         process.kill()
     computed.clear()
@@ -171,7 +172,7 @@ def test_ctrl_c_stops_a_local_cluster_quietly(table, tmp_path):
     command = [sys.executable, "-m", "gpubench", "run", table, *options.split(), tmp_path / "out"]
     as_in_a_terminal = {"start_new_session": True, "preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, **as_in_a_terminal) as process:
-        while not RunFolder(tmp_path / "out").units() and process.poll() is None:
+        while not RunFolder(tmp_path / "out").own_files("units") and process.poll() is None:
             time.sleep(0.01)
         os.killpg(process.pid, signal.SIGINT)
         assert "Traceback" not in process.communicate()[1]
