@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from gpubench.dataset import GAP, Dataset
 from gpubench.errors import InputError
@@ -14,13 +15,51 @@ UNSEEN = ("", "0", ".")  # what files write for an allele that none of their sam
 
 def aligned(origin: str, table: Dataset, reference: Dataset) -> Dataset:
     """`table` with the reference's features, in its order and counting its alleles. One that is missing is all gaps."""
-    places = pd.Index(table.features).get_indexer(reference.features)
+    table = with_words_of(reference, table)
+    places = places_in(table, reference)
     values, gap = table.values.take(places, axis=1), GAP if table.is_genotypes else np.nan
     if table.alleles is not None and reference.alleles is not None:
         swapped = _swapped(origin, table.alleles[places], reference, places >= 0)
-        values[:, swapped] = np.where(values[:, swapped] == gap, gap, 2 - values[:, swapped])
+        values[:, swapped] = np.where(values[:, swapped] == gap, gap, table.ploidy - values[:, swapped])
     values[:, places < 0] = gap
     return replace(table, features=reference.features, values=values, alleles=reference.alleles)
+
+
+def with_words_of(reference: Dataset, table: Dataset) -> Dataset:
+    """`table` with a feature of zeros for each word of the reference's categories that none of its rows has."""
+    for name in reference.categories:
+        own = np.flatnonzero(np.char.startswith(table.features, f"{name}="))
+        lacking = np.setdiff1d(reference.features[reference.columns_of[name]], table.features)
+        if len(own) and len(lacking):
+            zeros = np.where(table.gaps()[:, own[:1]], np.nan, np.zeros(len(lacking)))
+            numbers = np.where(table.gaps(), np.nan, table.values)
+            table = replace(table, features=np.append(table.features, lacking), values=np.hstack([numbers, zeros]))
+    return table
+
+
+def places_in(table: Dataset, reference: Dataset) -> NDArray[np.intp]:
+    """Where each of the reference's features is in `table`, or -1.
+
+    Records that share a name are numbered in their file's order, as `name#2`. So those are matched by their alleles.
+    """
+    places = pd.Index(table.features).get_indexer(reference.features)
+    if table.alleles is None or reference.alleles is None:
+        return places
+    own, theirs = (np.char.partition(side.features, "#")[:, 0] for side in (table, reference))
+    shared = np.union1d(own[own != table.features], theirs[theirs != reference.features])
+    records: dict[tuple[str, ...], list[int]] = {}
+    for place in np.flatnonzero(np.isin(own, shared)).tolist():
+        records.setdefault((own[place], *sorted(np.char.upper(table.alleles[place]))), []).append(place)
+    unmatched = []
+    for feature in np.flatnonzero(np.isin(theirs, shared)):
+        if alike := records.get((theirs[feature], *sorted(np.char.upper(reference.alleles[feature])))):
+            places[feature] = alike.pop(0)
+        else:
+            unmatched.append(feature)
+    # One whose alleles are only partly known may still be the record of its own name, if no other has taken that.
+    free = [place for left in records.values() for place in left if np.isin(table.alleles[place], UNSEEN).any()]
+    places[unmatched] = np.where(np.isin(places[unmatched], free), places[unmatched], -1)
+    return places
 
 
 def _swapped(origin: str, alleles: np.ndarray, reference: Dataset, present: np.ndarray) -> np.ndarray:

@@ -1,5 +1,6 @@
 """The one shape that every input format is read into."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -29,14 +30,24 @@ class Dataset:
     groups: NDArray[np.str_] | None = None
     is_test: NDArray[np.bool_] | None = None  # the parts, where a column fixes them
     notes: tuple[str, ...] = ()  # what reading dropped or decided, a sentence each
+    categories: tuple[str, ...] = ()  # columns of words; each word is a feature of 0 and 1, named `column=word`
+    ploidy: int = 2  # the highest dose, where there are alleles
 
     @property
     def is_genotypes(self) -> bool:
         return bool(self.values.dtype == np.int8)
 
     @cached_property
-    def column_of(self) -> dict[str, int]:
-        return {name: column for column, name in enumerate(self.features.tolist())}
+    def columns_of(self) -> dict[str, list[int]]:
+        """Where each feature is, and all the features of each column of categories."""
+        columns = {name: [column] for column, name in enumerate(self.features.tolist())}
+        return columns | {
+            name: np.flatnonzero(np.char.startswith(self.features, f"{name}=")).tolist() for name in self.categories
+        }
+
+    def columns_named(self, names: Iterable[str]) -> NDArray[np.intp]:
+        """In the table's order."""
+        return np.array(sorted({column for name in names for column in self.columns_of[name]}), np.intp)
 
     def gaps(self) -> NDArray[np.bool_]:
         return self.values == GAP if self.is_genotypes else np.isnan(self.values)
@@ -47,7 +58,8 @@ class Dataset:
 
     def take_features(self, columns: NDArray[Any]) -> Self:
         """The features at these positions, or under this mask."""
-        return replace(self._take(columns, "features", "alleles"), values=self.values[:, columns])
+        taken = replace(self._take(columns, "features", "alleles"), values=self.values[:, columns])
+        return replace(taken, categories=tuple(name for name in self.categories if taken.columns_of[name]))
 
     def _take(self, index: NDArray[Any], *fields: str) -> Self:
         present = {name: getattr(self, name) for name in fields if getattr(self, name) is not None}

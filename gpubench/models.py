@@ -19,7 +19,7 @@ Defaults = Callable[[Grid, Matrix, NDArray[np.bool_], bool], list[Candidate]]
 WHOLE_NUMBERS = frozenset({"k", "trees", "mtry", "min_leaf", "hidden", "steps"})
 ALTERNATIVES = ({"gamma", "relative_gamma"}, {"mtry", "relative_mtry"})
 SIMPLER_WHEN_LARGER = frozenset({"lambda", "k", "min_leaf", "nu"})
-_TYPICAL = Matrix(np.eye(2, dtype="i1").repeat(500, axis=1), train_rows=2)
+_TYPICAL = Matrix(np.eye(2, dtype="i1").repeat(15, axis=0).repeat(500, axis=1), train_rows=30)
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Algorithm:
 
     def count(self, given: Grid) -> int:
         """How many candidates there are, on data of ordinary width."""
-        return len(self.defaults(given, _TYPICAL, np.array([False, True]), True))
+        return len(self.defaults(given, _TYPICAL, np.arange(_TYPICAL.train_rows) >= 15, True))
 
     def _complexity(self, candidate: Candidate) -> tuple[float, ...]:
         names = [name for name in self.parameters if name in candidate]
@@ -81,6 +81,10 @@ def _radial(given: Grid, matrix: Matrix, *_: object) -> list[Candidate]:
     ]
 
 
+def _knn(given: Grid, matrix: Matrix, *_: object) -> list[Candidate]:
+    return _crossed({"k": [k for k in (1, 3, 5, 7, 9, 15, 25) if k <= matrix.train_rows], **given})
+
+
 def _forest(given: Grid, matrix: Matrix, *_: object) -> list[Candidate]:
     around_root = [share * matrix.features**0.5 for share in given.get("relative_mtry", (2 / 3, 1, 4 / 3))]
     mtry = [min(max(round(value), 1), matrix.features) for value in given.get("mtry", around_root)]
@@ -105,7 +109,7 @@ ALGORITHMS = {
     "lasso": Algorithm(("lambda",), 0.0, _lasso),
     "svm-linear": Algorithm(("C",), 0.0, _linear),
     "svm-radial": Algorithm(("C", "gamma", "relative_gamma"), 0.0, _radial),
-    "knn": Algorithm(("k",), 0.5, _fixed(k=(1, 3, 5, 7, 9, 15, 25)), takes_class_weights=False),
+    "knn": Algorithm(("k",), 0.5, _knn, takes_class_weights=False),
     "forest": Algorithm(("mtry", "relative_mtry", "trees"), 0.5, _forest),
     "tree": Algorithm(("min_leaf",), 0.5, _fixed(min_leaf=(1,))),
     "naive-bayes": Algorithm((), 0.0, _fixed()),

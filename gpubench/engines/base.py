@@ -65,7 +65,8 @@ class Engine(ABC):
     device_name: str
 
     def __init__(self, algorithm: str, scale: bool) -> None:
-        self.algorithm, self.scale = algorithm, scale
+        # Units change nothing in naive Bayes but its smoothing, which would swamp a feature of small variance.
+        self.algorithm, self.scale = algorithm, scale or algorithm == "naive-bayes"
 
     def solve(self, problems: Sequence[Problem]) -> list[Scores | Failure]:
         obstacles = [problem.obstacle() for problem in problems]

@@ -1,6 +1,6 @@
 """Genotypes written as two alleles, turned into counts."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from typing import Any
 
 import numpy as np
@@ -16,15 +16,19 @@ BLOCK_CELLS = 2**22
 
 
 def count_alleles(
-    origin: object, codes: NDArray[Any], pairs: Sequence[tuple[str, str]], variants: Sequence[str]
+    origin: object,
+    codes: NDArray[Any],
+    pairs: Sequence[tuple[str, str]],
+    variants: Sequence[str],
+    no_allele: Set[str] = NO_ALLELE,
 ) -> tuple[NDArray[np.int8], NDArray[np.str_]]:
     """Calls, and each variant's counted and other allele, where `pairs[codes[sample, variant]]` is a genotype.
 
     The allele later in the alphabet is counted, so AA, AB and BB are 0, 1 and 2. Half a call is a gap.
     """
-    letters = [UNKNOWN, *sorted({allele for pair in pairs if NO_ALLELE.isdisjoint(pair) for allele in pair})]
+    letters = [UNKNOWN, *sorted({allele for pair in pairs if no_allele.isdisjoint(pair) for allele in pair})]
     rank = {letter: i for i, letter in enumerate(letters)}
-    ranked = [(0, 0) if NO_ALLELE.intersection(pair) else sorted(map(rank.__getitem__, pair)) for pair in pairs]
+    ranked = [sorted(map(rank.__getitem__, pair)) if no_allele.isdisjoint(pair) else (0, 0) for pair in pairs]
     lower, upper = np.array(ranked, dtype=np.min_scalar_type(len(letters))).reshape(-1, 2).T
     is_ab = set(letters[1:]) <= {"A", "B"} and "B" in rank and "A" in rank
 
@@ -47,6 +51,22 @@ def count_alleles(
     return calls, np.array(letters)[ranks]
 
 
+def count_alleles_with_deletions(
+    origin: object,
+    codes: NDArray[Any],
+    pairs: Sequence[tuple[str, str]],
+    variants: Sequence[str],
+    sites: NDArray[np.bool_],
+) -> tuple[NDArray[np.int8], NDArray[np.str_]]:
+    """As `count_alleles`, where a dash is an allele at `sites`, and a gap elsewhere."""
+    if not sites.any():
+        return count_alleles(origin, codes, pairs, variants)
+    calls, alleles, names = np.empty(codes.shape, np.int8), np.empty((len(sites), 2), object), np.array(variants)
+    for own, no_allele in ((~sites, NO_ALLELE), (sites, NO_ALLELE - {"-"})):
+        calls[:, own], alleles[own] = count_alleles(origin, codes[:, own], pairs, names[own].tolist(), no_allele)
+    return calls, alleles.astype(str)
+
+
 def counts_major_allele(calls: NDArray[Any]) -> NDArray[np.bool_]:
     """For each variant. In a tie the first homozygote's allele is the major one, whichever allele is counted."""
     twos, zeros = calls == 2, calls == 0
@@ -54,6 +74,6 @@ def counts_major_allele(calls: NDArray[Any]) -> NDArray[np.bool_]:
     return (excess > 0) | ((excess == 0) & (twos.argmax(axis=0) < zeros.argmax(axis=0)))
 
 
-def note_on_many_alleles(alleles: Sequence[tuple[str, str]]) -> list[str]:
+def note_on_many_alleles(alleles: Sequence[Sequence[str]]) -> list[str]:
     sites = sum("," in others for others, _ in alleles)
     return [f"At {counted(sites, 'site')} with several ALT alleles, all of them are counted alike."] if sites else []

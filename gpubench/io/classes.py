@@ -1,7 +1,5 @@
 """From the text of a label column to two classes."""
 
-import re
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -10,13 +8,15 @@ from numpy.typing import NDArray
 
 from gpubench.errors import InputError
 from gpubench.io.alleles import UNKNOWN, counts_major_allele
+from gpubench.io.names import label_key
 from gpubench.io.source import Source
 from gpubench.io.tables.cells import GAP_WORDS
 from gpubench.io.wording import listed
 
 # The negative class, then the positive.
 KNOWN_PAIRS = (("0", "1"), ("1", "2"), ("-1", "1"), ("control", "case"), ("no", "yes"), ("false", "true"))
-NO_LABEL = frozenset({*GAP_WORDS, "-9"})
+NO_LABEL = frozenset({*GAP_WORDS, "-9", "-99", "-999", "-9999"})
+BESIDE_TWO_CLASSES = frozenset({"99", "999", "9999", "unknown", "missing", "untested"})  # these mean no label too
 
 
 @dataclass(frozen=True)
@@ -27,47 +27,54 @@ class Classes:
     notes: tuple[str, ...] = ()
 
 
-def label_key(text: str) -> str:
-    """What is the same for ` Case` and `case`, and for `1.0` and `1`."""
-    return re.sub(r"^\+?(-?\d+)([.,]0*)?$", r"\1", unicodedata.normalize("NFKC", text).strip().casefold())
-
-
 def two_classes(where: str, labels: Sequence[str], source: Source, from_plink: bool) -> Classes:
     """`where` names the column in messages. `from_plink` says that its file follows PLINK's conventions."""
     keys = [label_key(label) for label in labels]
-    positive = None if source.positive is None else label_key(source.positive)
-    missing = (NO_LABEL | {label_key(value) for value in source.unlabelled}) - {positive}
-    found = set(keys) - missing
-    if (from_plink or "-9" in keys) and "2" in found and found <= {"0", "1", "2"} and positive != "0":
+    asked = _asked_for(source.positive, set(keys))
+    found = set(keys) - ((NO_LABEL | {label_key(value) for value in source.unlabelled}) - set(asked))
+    if len(classes := found - (BESIDE_TWO_CLASSES - set(asked))) >= 2:
+        found = classes
+    if (from_plink or "-9" in keys) and "2" in found and found <= {"0", "1", "2"} and "0" not in asked:
         found.discard("0")
     spellings = {key: label.strip() for key, label in zip(keys[::-1], labels[::-1], strict=True)}  # the first of each
     names = {key: key if key.lstrip("-").isdigit() else spellings[key] for key in sorted(found)}
-    positive = _positive_class(where, names, positive)
-    negatives = [name for key, name in names.items() if key != positive]
+    positives = _positive_classes(where, names, asked)
+    negatives = [name for key, name in names.items() if key not in positives]
     pooled = len(negatives) > 1
     return Classes(
-        is_positive=np.array([key == positive for key in keys]),
+        is_positive=np.array([key in positives for key in keys]),
         is_labelled=np.array([key in found for key in keys]),
-        names=("other" if pooled else negatives[0], names[positive]),
+        names=("other" if pooled else negatives[0], " or ".join(names[key] for key in positives)),
         notes=(f"The negative class pools {listed(negatives, most=10)}.",) if pooled else (),
     )
 
 
-def _positive_class(where: str, names: dict[str, str], asked: str | None) -> str:
+def _asked_for(positive: str | tuple[str, ...] | None, keys: set[str]) -> list[str]:
+    """Commas separate values, unless the whole text is a label."""
+    if isinstance(positive, str):
+        positive = (positive,) if label_key(positive) in keys else tuple(positive.split(","))
+    return sorted(set(map(label_key, positive or ())))
+
+
+def _positive_classes(where: str, names: dict[str, str], asked: list[str]) -> list[str]:
     shown = listed(names.values(), most=10)
     if len(names) < 2:
         found = f"only one class, {shown}," if names else "no labels"
         raise InputError(f"{where} has {found} among the samples read. A study needs two classes: check the column.")
-    if asked is not None:
-        asked = {"true": "1", "false": "0"}.get(asked, asked) if set(names) == {"0", "1"} else asked
-        if asked not in names:
-            raise InputError(f"{where} has no label {asked!r} for --positive. Choose from {shown}.")
+    if asked:
+        asked = [{"true": "1", "false": "0"}.get(key, key) for key in asked] if set(names) == {"0", "1"} else asked
+        if absent := [key for key in asked if key not in names]:
+            raise InputError(f"{where} has no label {absent[0]!r} for --positive. Choose from {shown}.")
+        if set(asked) == set(names):
+            raise InputError(f"--positive names every class of {where}. Leave out at least one of {shown}.")
         return asked
     for pair in KNOWN_PAIRS:
         if set(pair) == set(names):
-            return pair[1]
+            return [pair[1]]
     plink = " If 0 means no label, as in PLINK, add --unlabelled 0." if set(names) == {"0", "1", "2"} else ""
-    raise InputError(f"{where} has {len(names):,} classes: {shown}. Name the positive one with --positive.{plink}")
+    raise InputError(
+        f"{where} has {len(names):,} classes: {shown}. Name the positive one, or several, with --positive.{plink}"
+    )
 
 
 def carriers(where: str, calls: NDArray[np.float64], alleles: Sequence[str] | None) -> Classes:

@@ -34,12 +34,15 @@ class Contents:
         alleles = None if alleles is None else as_text(alleles).reshape(-1, 2)
         return cls(Dataset("data", as_text(samples), as_text(features), values, alleles, notes=tuple(notes)), **rest)
 
+    def with_data(self, **changes: Any) -> Self:
+        return replace(self, data=replace(self.data, **changes))
+
     def with_alleles(self, alleles: Mapping[str, Sequence[str]]) -> Self:
         """With the counted and the other allele set, if the cells did not name them and all are known here."""
         features = self.data.features.tolist()
         if self.data.alleles is not None or not alleles or not all(name in alleles for name in features):
             return self
-        return replace(self, data=replace(self.data, alleles=as_text([alleles[name] for name in features])))
+        return self.with_data(alleles=as_text([alleles[name] for name in features]))
 
 
 def as_text(names: Any) -> NDArray[np.str_]:

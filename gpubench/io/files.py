@@ -10,12 +10,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import chardet
 import pyarrow as pa
-from bs4 import UnicodeDammit
 
 from gpubench.errors import InputError
 from gpubench.io import limits
 
+ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "cp1252", "latin-1")
 ENCODING_SAMPLE_BYTES = 2**23
 
 
@@ -87,12 +88,9 @@ def open_bytes(path: Path) -> Any:
 
 
 def encoding_of(path: Path) -> str:
-    """What a byte-order mark says; else UTF-8 if the file's start is valid so; else Windows-1252."""
     with open_bytes(path) as stream:
         sample = stream.read(ENCODING_SAMPLE_BYTES)
-    if len(sample) == ENCODING_SAMPLE_BYTES:
-        sample = sample.rstrip(bytes(range(128, 256)))  # the cut may have split a character
-    return UnicodeDammit(sample, user_encodings=["utf-8", "windows-1252", "latin-1"]).original_encoding or "utf-8"
+    return chardet.detect(sample, max_bytes=len(sample) + 1, include_encodings=ENCODINGS)["encoding"] or "utf-8"
 
 
 def lines_of(path: Path) -> Iterator[str]:

@@ -8,9 +8,8 @@ import pandas as pd
 
 from gpubench.errors import InputError
 from gpubench.io import names
-from gpubench.io.classes import label_key
 from gpubench.io.contents import Contents
-from gpubench.io.formats.memory import as_word, has_ids, to_host
+from gpubench.io.formats.memory import as_word, counts_rows, to_host
 from gpubench.io.source import Source
 from gpubench.io.tables.table import Table
 from gpubench.io.wording import counted, listed
@@ -27,7 +26,9 @@ def join_table(table: Table, contents: Contents, source: Source) -> tuple[pd.Dat
     _refuse_other_numbering(table.origin, ids, contents)
     joined, notes = _join(table.origin, pd.DataFrame(columns, index=ids), samples)
     if contents.numbered:
-        notes.append(f"The data has no ids, so those in {table.origin} are taken as its row numbers, from 1.")
+        notes.append(
+            f"The data has no ids, so those in {table.origin} are taken as its row numbers, from {samples[0]}."
+        )
     return joined, [*table.notes, *notes]
 
 
@@ -41,6 +42,7 @@ def _ids_of(table: Table, contents: Contents, source: Source, taken: set[int]) -
         raise InputError(f"{table.origin} has no column of sample ids. Add one, so that labels cannot slip a row.")
     for family in names.find_usual(("fid",), table.names):
         candidates.append([f"{fid}_{iid}" for fid, iid in zip(table.column(family), candidates[0], strict=True)])
+    candidates.append([names.ARRAY_SUFFIX.sub("", name) for name in candidates[0]])
     matches = [len(set(samples).intersection(ids)) for ids in candidates]
     best = [ids for ids, count in zip(candidates, matches, strict=True) if count == max(matches)]
     if max(matches) and any(ids != best[0] for ids in best):
@@ -91,7 +93,7 @@ def _join(origin: object, facts: pd.DataFrame, samples: Sequence[str]) -> tuple[
             f"{listed(samples, most=3)}. Ids are compared as text. Name their column with --id, or add "
             "--samples-in columns if the data has a row for each feature."
         )
-    distinct = facts[~facts.map(label_key).assign(_id=facts.index).duplicated().to_numpy()]
+    distinct = facts[~facts.map(names.label_key).assign(_id=facts.index).duplicated().to_numpy()]
     if twice := names.repeated(distinct.index):
         raise InputError(f"{origin} lists {listed(twice)} more than once, with different values. Keep one row each.")
     strangers = facts.index[~is_known].unique()
@@ -100,7 +102,7 @@ def _join(origin: object, facts: pd.DataFrame, samples: Sequence[str]) -> tuple[
 
 
 def join_values(labels: Any, contents: Contents) -> tuple[list[str], list[str]]:
-    """Labels from Python as text, and notes on the join. A Series joins on its index where both sides have ids."""
+    """Labels from Python as text, and notes on the join. A Series is joined on its index."""
     labels, samples = to_host(labels), contents.data.samples.tolist()
     values = np.asarray(labels, dtype=object)
     values = values[:, 0] if values.ndim == 2 and values.shape[1] == 1 else values
@@ -109,9 +111,13 @@ def join_values(labels: Any, contents: Contents) -> tuple[list[str], list[str]]:
     words = [names.tidy(as_word(value)) for value in values]
     if isinstance(labels, pd.Series | pd.DataFrame):
         ids = [names.tidy(as_word(name)) for name in labels.index]
-        if not contents.numbered and (has_ids(labels.index) or set(ids) >= set(samples)):
-            joined, notes = _join("labels", pd.DataFrame({"label": words}, index=ids), samples)
-            return joined["label"].tolist(), notes
+        if counts_rows(labels.index) and not set(ids) >= set(samples):
+            raise InputError(
+                f"The index of labels only counts its rows, and the samples are {listed(samples, most=3)}. Index it "
+                "by those ids or, if it is in the samples' order, pass labels.to_numpy()."
+            )
+        joined, notes = _join("labels", pd.DataFrame({"label": words}, index=ids), samples)
+        return joined["label"].tolist(), notes
     if len(words) != len(samples):
         raise InputError(f"There are {len(words):,} labels for {len(samples):,} samples. Pass one for each sample.")
     return words, []

@@ -1,6 +1,7 @@
 """Labels, groups and parts for a matrix."""
 
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,13 +10,16 @@ from numpy.typing import NDArray
 
 from gpubench.dataset import Dataset
 from gpubench.errors import InputError
-from gpubench.io.classes import Classes, carriers, label_key, two_classes
+from gpubench.io.classes import Classes, carriers, two_classes
 from gpubench.io.contents import Contents, as_text, noting
+from gpubench.io.files import suffix_of
 from gpubench.io.formats.dispatch import has_sheets, read_table
+from gpubench.io.formats.memory import as_word, to_host
 from gpubench.io.joining import join_table, join_values
-from gpubench.io.names import find, plain
+from gpubench.io.names import find, label_key, plain
 from gpubench.io.source import Source
 from gpubench.io.tables.cells import GAP_WORDS
+from gpubench.io.tables.table import Table
 from gpubench.io.wording import choices, counted, listed
 
 FEWEST_ROWS_TO_JUDGE = 20
@@ -36,19 +40,35 @@ class Facts:
         self.notes: list[str] = []
         self._frames: list[tuple[object, pd.DataFrame, list[str]]] = [(origin, contents.facts, list(contents.facts))]
         if source.labels is not None:
-            sheet = None if has_sheets(source.data) else source.sheet
-            table = read_table(source.labels, source.sample_columns[:1], sheet)
+            table = _labels_table(source.labels, source)
             joined, self.notes = join_table(table, contents, source)
             self._frames.insert(0, (source.labels, joined, table.names))
 
     def column(self, name: str, option: str) -> Column:
         for origin, frame, names in self._frames:
             if (index := find(name, list(frame))) is not None:
-                from_plink = bool({"fid", "pat"} & set(map(plain, names))) or plain(name).startswith("pheno")
-                return Column(f"Column {name!r} of {origin}", frame.iloc[:, index].tolist(), from_plink)
+                return Column(f"Column {name!r} of {origin}", frame.iloc[:, index].tolist(), _is_plinks(origin, names))
         origin, _, names = self._frames[0]
         remedy = "" if len(self._frames) > 1 else " Or name a file that has it with --labels."
         raise InputError(f"{origin} has no column {name!r} for {option}. {choices(name, names)}{remedy}")
+
+
+def _labels_table(path: Path, source: Source) -> Table:
+    return read_table(path, source.sample_columns[:1], None if has_sheets(source.data) else source.sheet)
+
+
+def ids_with_labels(source: Source, labels: Any) -> set[str]:
+    """All that may be a sample's id in the labels file, or in a Series of labels."""
+    if source.labels is None:
+        return set(map(as_word, labels.index)) if isinstance(labels := to_host(labels), pd.Series) else set()
+    table = _labels_table(source.labels, source)
+    return {word for column in range(min(len(table.names), 3)) for word in table.column(column)}
+
+
+def _is_plinks(origin: object, columns: list[str]) -> bool:
+    """Whether a file shows that it follows PLINK's conventions: by its suffix, or by its columns of ids."""
+    suffix = suffix_of(Path(str(origin)))
+    return suffix in (".psam", ".pgen", ".pvar") or "#IID" in columns or {"fid", "iid"} <= set(map(plain, columns))
 
 
 def label(origin: object, contents: Contents, source: Source, labels: Any) -> tuple[Dataset, NDArray[np.bool_]]:
@@ -58,7 +78,9 @@ def label(origin: object, contents: Contents, source: Source, labels: Any) -> tu
     data = replace(data, labels=classes.is_positive, classes=classes.names)
     if source.carriers_of is not None:
         data = data.take_features(np.char.partition(data.features, "#")[:, 0] != source.carriers_of.partition("#")[0])
-    elif source.kind is None and contents.data.labels is None:
+    if contents.data.labels is None:
+        data = _without_labels_in_other_words(data, classes.is_labelled, source)
+    if source.carriers_of is None and source.kind is None and contents.data.labels is None:
         _refuse_copy_of_labels(origin, data, classes.is_labelled)
     if source.group is not None:
         data = replace(data, groups=_groups(facts.column(source.group, "--group"), data, classes.is_labelled))
@@ -98,10 +120,29 @@ def _carriers(origin: object, data: Dataset, variant: str) -> Classes:
         raise InputError(f"{origin} has no variant {variant!r}.{turned or ' ' + choices(variant, features)}")
     column = data.take_features(np.array([features.index(variant)]))
     calls = np.where(column.gaps(), np.nan, column.values)[:, 0]
-    if column.alleles is None and not np.isin(calls[~np.isnan(calls)], (0, 1, 2)).all():
-        raise InputError(f"{variant!r} in {origin} is not genotypes, so it has no carriers. Use --label.")
+    if data.ploidy != 2 or (column.alleles is None and not np.isin(calls[~np.isnan(calls)], (0, 1, 2)).all()):
+        raise InputError(f"{variant!r} in {origin} is not genotypes of 0, 1 and 2, so it has no carriers. Use --label.")
     alleles = None if column.alleles is None else column.alleles[0].tolist()
     return carriers(f"{variant!r} in {origin}", np.rint(calls), alleles)
+
+
+def _without_labels_in_other_words(data: Dataset, rows: NDArray[np.bool_], source: Source) -> Dataset:
+    """A column whose every word goes with one class, such as a subtype, is an outcome and no feature."""
+    if data.labels is None or rows.sum() < FEWEST_ROWS_TO_JUDGE:
+        return data
+    sides = rows & data.labels, rows & ~data.labels
+
+    def tells_the_class(name: str) -> bool:
+        has_word = data.values[:, data.columns_of[name]] == 1
+        positives, negatives = (has_word[side].any(axis=0) for side in sides)
+        return not (positives & negatives).any()
+
+    asked = {name.casefold() for name in source.categories}
+    outcomes = [name for name in data.categories if name.casefold() not in asked and tells_the_class(name)]
+    if not outcomes:
+        return data
+    kept = data.take_features(np.delete(np.arange(len(data.features)), data.columns_named(outcomes)))
+    return noting(kept, f"Not used, since each word goes with one class: {listed(outcomes)}. --categories keeps it.")
 
 
 def _refuse_copy_of_labels(origin: object, data: Dataset, rows: NDArray[np.bool_]) -> None:
@@ -109,7 +150,7 @@ def _refuse_copy_of_labels(origin: object, data: Dataset, rows: NDArray[np.bool_
     if data.labels is None or rows.sum() < FEWEST_ROWS_TO_JUDGE:
         return
     for column, name in enumerate(data.features.tolist()):
-        if not any(map(str.isdigit, name)):
+        if not any(map(str.isdigit, name)) and name.partition("=")[0] not in data.categories:
             values = [np.unique(data.values[rows & side, column]) for side in (data.labels, ~data.labels)]
             if len(values[0]) == len(values[1]) == 1 and abs(values[0][0] - values[1][0]) > 0:
                 raise InputError(

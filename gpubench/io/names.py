@@ -16,13 +16,19 @@ SAMPLE_IDS = (
     *("subject", "patient", "id", "ids", "samplename", "name", "taxa", *ROW_NUMBERS),
 )
 VARIANT_IDS = ("snp", "snpname", "snpid", "marker", "markername", "markerid", "rsid", "rs", "variant", "variantid")
-CHROMOSOMES = ("chromosome", "chrom", "chr")
-POSITIONS = ("position", "pos", "bp", "mapinfo")
+CHROMOSOMES = ("chromosome", "chrom", "chr", "chrid")
+POSITIONS = ("position", "pos", "bp", "mapinfo", "physicalposition", "start")
 OUTCOMES = ("phenotype", "pheno", "pheno1", "class", "label", "status", "outcome", "target", "affection", "diagnosis")
 BOOKKEEPING = ("fid", "pat", "mat", "sire", "dam", "family", "fold", "split", "part")
-COVARIATES = ("sex", "gender", "group", "batch", "herd", "breed", "population", "trait", "case", "carrier", "y")
+MAYBE_OUTCOMES = ("trait", "case", "carrier", "y")
+COVARIATES = ("sex", "gender", "group", "batch", "herd", "breed", "population", *MAYBE_OUTCOMES)
 
 NAMED_AS_ID = re.compile(r"(^|[\W_])(?i:id)$|[a-z]I[Dd]$")
+ARRAY_SUFFIX = re.compile(r"\.cel$", re.IGNORECASE)  # of an Axiom sample's file
+MARKER_NAME = re.compile(  # as dbSNP, the common chips and TASSEL give them
+    r"(rs|AX-|Affx-|SNP_A-|BovineHD|BTA-|BTB-|Hapmap|UA-IFASA-|ALGA|ASGA|MARC|H3GA|BIEC2?[-_]|BICF2[PSG]|Gga_rs)\d+"
+    r"|ARS-(BFGL|USMARC)-|OARX?\d*_\d+|s\d{5}\.1$|(S|[Cc]hr)[\dXY]+[A-D]?[_:]\d{3,}|[\dXY]{1,2}:\d{3,}"
+)
 
 
 def tidy(text: object) -> str:
@@ -33,6 +39,11 @@ def tidy(text: object) -> str:
 def plain(name: str) -> str:
     """`sampleid` for `Sample ID`, `sample_id` and `#SAMPLE.ID`."""
     return re.sub(r"[\W_]", "", name).casefold()
+
+
+def label_key(text: str) -> str:
+    """What is the same for ` Case` and `case`, and for `1.0` and `1`."""
+    return re.sub(r"^\+?(-?\d+)([.,]0*)?$", r"\1", unicodedata.normalize("NFKC", text).strip().casefold())
 
 
 def find(name: str, names: Sequence[str]) -> int | None:

@@ -1,6 +1,6 @@
 """From settings to a `Dataset`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
@@ -10,14 +10,14 @@ import pandas as pd
 
 from gpubench.dataset import Dataset
 from gpubench.errors import InputError
-from gpubench.io.contents import Contents
+from gpubench.io.contents import Contents, as_text
 from gpubench.io.files import suffix_of, uncompressed
+from gpubench.io.formats.declared import contents_of
 from gpubench.io.formats.dispatch import main_file, read_file
-from gpubench.io.formats.memory import as_array, read_array, table_from_frame, to_host
-from gpubench.io.labelling import drop_unlabelled, label
+from gpubench.io.formats.memory import as_array, counts_rows, ids_in, read_array, table_from_frame, to_host
+from gpubench.io.labelling import drop_unlabelled, ids_with_labels, label
 from gpubench.io.selection import Selection
 from gpubench.io.source import Source
-from gpubench.io.tables.interpret import interpret
 
 
 def read(source: Source, data: Any = None, *, on_gpu: bool = False) -> Dataset:
@@ -34,7 +34,8 @@ def read_labelled(source: Source, data: Any = None, labels: Any = None) -> Datas
     `labels` is an array, list or Series, in place of a column.
     """
     with _within_memory(source):
-        contents = _contents(_without_column_of(labels, data, source), data)
+        contents = _contents(_without_column_of(labels, data, source), data, label_ids=ids_with_labels(source, labels))
+        contents = _with_ids_of(to_host(labels), data, contents)
         labelled, is_labelled = label(_origin(source), contents, source, _in_line(labels, data, contents))
         return drop_unlabelled(_finished(labelled, contents, source), is_labelled)
 
@@ -62,24 +63,31 @@ def _without_column_of(labels: Any, data: Any, source: Source) -> Source:
     return source
 
 
+def _with_ids_of(labels: Any, data: Any, contents: Contents) -> Contents:
+    """Data with no ids of its own takes those of a Series of labels."""
+    needs_ids = contents.numbered and not hasattr(data, "columns")
+    if needs_ids and isinstance(labels, pd.Series | pd.DataFrame) and len(labels) == len(contents.data.samples):
+        return contents.with_data(samples=as_text(ids_in("labels", labels.index)))
+    return contents
+
+
 def _in_line(labels: Any, data: Any, contents: Contents) -> Any:
-    """A Series that shares a frame's index goes by that index, even where the sample ids come from elsewhere."""
+    """A Series that shares a frame's index goes by that index, even where the sample ids come from a column."""
     labels, index = to_host(labels), to_host(getattr(data, "index", None))
-    if not (isinstance(labels, pd.Series) and isinstance(index, pd.Index)) or len(index) != len(contents.data.samples):
+    if not (isinstance(labels, pd.Series | pd.DataFrame) and isinstance(index, pd.Index)):
         return labels
-    if labels.index.equals(index):
+    if len(index) == len(contents.data.samples) and labels.index.equals(index):
         return labels.to_numpy()
-    if contents.numbered and labels.index.is_unique and labels.index.isin(index).all():
-        return labels.astype(object).reindex(index).to_numpy()
-    return labels
+    same_rows = len(index) == len(contents.data.samples) and labels.index.is_unique and index.isin(labels.index).all()
+    return labels.reindex(index).to_numpy() if same_rows else labels
 
 
-def _contents(source: Source, data: Any, on_gpu: bool = False) -> Contents:
+def _contents(source: Source, data: Any, on_gpu: bool = False, label_ids: Set[str] = frozenset()) -> Contents:
     if (source.data is None) == (data is None):
         raise InputError("Give the data once: either name a file or pass a table.")
-    selection = Selection(source, _origin(source))
+    selection = Selection(source, _origin(source), label_ids)
     if source.data is None:
-        contents = selection.cut(_from_memory(data, source))
+        contents = selection.cut(_from_memory(data, source, label_ids))
     else:
         path = main_file(source.data)
         contents = read_file(path, selection, on_gpu)
@@ -88,14 +96,19 @@ def _contents(source: Source, data: Any, on_gpu: bool = False) -> Contents:
     return selection.account_for(contents)
 
 
-def _from_memory(data: Any, source: Source) -> Contents:
+def _from_memory(data: Any, source: Source, label_ids: Set[str]) -> Contents:
     if isinstance(data, Dataset):
         return Contents(data)
     alleles = getattr(data, "attrs", {}).get("alleles", {})
     data = to_host(data)
     if not isinstance(data, pd.DataFrame):
         return read_array(_origin(source), as_array(data), source)
-    return interpret(table_from_frame(_origin(source), data), source).with_alleles(alleles)
+    by_default = counts_rows(data.index)
+    table = table_from_frame(_origin(source), data, with_index=not (by_default and source.samples_in == "columns"))
+    contents = contents_of(table, source, label_ids).with_alleles(alleles)
+    if contents.numbered:  # no column of the index is enough alone
+        contents = contents.with_data(samples=as_text(ids_in(_origin(source), data.index)))
+    return replace(contents, numbered=by_default and contents.data.samples.tolist() == list(map(str, data.index)))
 
 
 def _finished(data: Dataset, contents: Contents, source: Source) -> Dataset:

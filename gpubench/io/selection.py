@@ -1,6 +1,6 @@
 """Choosing samples and variants. Readers ask before they load values."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Set
 from dataclasses import replace
 from pathlib import Path
 
@@ -20,8 +20,8 @@ from gpubench.io.wording import counted, listed
 class Selection:
     """The part of one input that a `Source` asks for."""
 
-    def __init__(self, source: Source, origin: object) -> None:
-        self.source, self.origin = source, origin
+    def __init__(self, source: Source, origin: object, label_ids: Set[str] = frozenset()) -> None:
+        self.source, self.origin, self.label_ids = source, origin, label_ids
         self.region = Region.parse(source.region) if source.region else None
         self.chromosomes = {chromosome_key(name) for name in (self.region[:1] if self.region else source.chromosome)}
         self.map = read_map(source.map) if source.map else None
@@ -41,7 +41,7 @@ class Selection:
             self._ignored[name] = True
             return False
         return (
-            (self._variants is None or name in self._variants)
+            (self._variants is None or name in self._variants or name.partition("=")[0] in self._variants)
             and (not self.chromosomes or chromosome_key(chromosome) in self.chromosomes)
             and (self.region is None or self.region.start <= position <= self.region.end)
         )
@@ -99,7 +99,8 @@ class Selection:
             raise InputError(f"{self.origin} has no feature {listed(unmet)} for --ignore. Check the spelling.")
         if (self.region or self._variants is not None) and not set(data.features.tolist()) - {source.carriers_of}:
             raise InputError(f"No variant of {self.origin} is in {source.region or source.variants}. Widen the choice.")
-        notes = _absent(self._variants, data.features, "variant") + _absent(self._samples, data.samples, "sample")
+        notes = _absent(self._variants, [*data.features, *data.categories], "variant")
+        notes += _absent(self._samples, data.samples, "sample")
         return replace(contents, data=noting(data, *notes), loci=contents.loci if self.map is None else self.map)
 
 

@@ -4,7 +4,16 @@ import re
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    FiniteFloat,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 
 from gpubench.errors import InputError
 
@@ -13,6 +22,15 @@ def _as_list(value: Any) -> Any:
     if isinstance(value, str):
         return tuple(part.strip() for part in value.split(",") if part.strip())
     return (value,) if isinstance(value, int | float) else value
+
+
+def _as_codes(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    pairs = [part.rpartition("=")[::2] for part in _as_list(value)]
+    if not all(word for word, _ in pairs) or len(dict(pairs)) < len(pairs):
+        raise ValueError(f"{value!r} does not give each word one value. Write WORD=VALUE, as in A=0,H=1,B=2")
+    return {word.strip(): number for word, number in pairs}
 
 
 Names = Annotated[tuple[str, ...], BeforeValidator(_as_list)]
@@ -39,7 +57,7 @@ class Source(BaseModel):
 
     label: str | None = None
     labels: Path | None = None
-    positive: LabelValue | None = None
+    positive: LabelValue | tuple[LabelValue, ...] | None = None
     unlabelled: Names = ()
     carriers_of: str | None = None
     group: str | None = None
@@ -54,6 +72,8 @@ class Source(BaseModel):
     id: str | None = None
     ignore: Names = ()
     gap: Names = ()
+    codes: Annotated[dict[str, FiniteFloat], BeforeValidator(_as_codes)] = Field(default={})
+    categories: Names = ()
     kind: Literal["genotypes", "continuous"] | None = None
     samples_in: Literal["rows", "columns"] | None = None
     sheet: str | None = None
@@ -83,7 +103,9 @@ class Source(BaseModel):
             "label, group and split_by need a column each": len(set(roles)) < len(roles),
             "id and label name the same column": self.id and self.id == self.label,
             "carriers_of is removed from the features anyway: leave it out of ignore": self.carriers_of in self.ignore,
-            "positive is also listed in unlabelled": self.positive in self.unlabelled,
+            "positive is also listed in unlabelled": {self.positive, *(_as_list(self.positive) or ())}
+            & {*self.unlabelled},
+            "categories are not genotypes: leave out kind": self.categories and self.kind == "genotypes",
             "region already names a chromosome: leave out chromosome": self.region and self.chromosome,
             "dosages are continuous: leave out kind": self.dosages and self.kind == "genotypes",
             "Beagle imputes calls, not continuous values: leave out impute": self.impute == "beagle"

@@ -1,12 +1,16 @@
 """Refusing a study that its data cannot support, before any fit."""
 
+from collections.abc import Collection
+
 import numpy as np
 
 from gpubench.errors import InputError
-from gpubench.protocol.features import names_in
+from gpubench.io.wording import counted
+from gpubench.models import ESTIMATOR
+from gpubench.protocol.features import feature_count, names_in
 from gpubench.protocol.pool import Pool
 from gpubench.protocol.splits import Partition, partition, turns
-from gpubench.study import BY_COLUMN, MONTE_CARLO, Study
+from gpubench.study import BY_COLUMN, MONTE_CARLO, Model, Study
 
 
 def check_pool(study: Study, pool: Pool) -> None:
@@ -22,12 +26,38 @@ def check_pool(study: Study, pool: Pool) -> None:
     grouped = pool.group_codes.max() + 1 < len(pool.labels)
     for turn in turns(study):
         if grouped or turn.repeat == 1:  # with no groups, every repeat has as many of each class in each part
-            _check_classes(partition(study, pool, turn))
+            _check_classes(split := partition(study, pool, turn))
+            _check_row_counts(split)
+
+
+def check_feature_counts(study: Study, pools: Collection[Pool]) -> None:
+    """A forest may ask for more features than some feature sets have, and then takes them all, but not than any has."""
+    features = max(feature_count(own, pool) for own in study.feature_sets.values() for pool in pools)
+    for name, model in study.models.items():
+        for parameter, limit in (("mtry", features), ("relative_mtry", features**0.5)):
+            _check_at_most(name, model, parameter, limit, f"there are {counted(features, 'feature')}")
+
+
+def _check_row_counts(split: Partition) -> None:
+    study = split.study
+    for name, model in study.models.items():
+        if not {"k", "min_leaf"} & model.grid.keys():
+            continue
+        rows = len(split.train)
+        if model.candidate_count > 1:
+            rows -= -(-rows // study.inner_folds)
+        for parameter, limit in (("k", rows), ("min_leaf", rows // 2)):
+            _check_at_most(name, model, parameter, limit, f"a fit on {split.pool.dataset} has {counted(rows, 'row')}")
+
+
+def _check_at_most(name: str, model: Model, parameter: str, limit: float, reason: str) -> None:
+    if model.algorithm != ESTIMATOR and (largest := max(model.grid.get(parameter, [0]))) > limit:
+        raise InputError(f"{name}.{parameter} is {largest:g}, but {reason}, so its limit is {limit:g}. Lower it.")
 
 
 def _check_feature_sets(study: Study, pool: Pool) -> None:
     for name, feature_set in study.feature_sets.items():
-        if missing := [feature for feature in names_in(feature_set) if feature not in pool.table.column_of]:
+        if missing := [feature for feature in names_in(feature_set) if feature not in pool.table.columns_of]:
             hint = (
                 "It is for hairpins: use all, low-variance or a list"
                 if isinstance(feature_set, str)

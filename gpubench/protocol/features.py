@@ -12,6 +12,7 @@ from gpubench.dataset import GAP, Dataset
 from gpubench.matrix import Matrix
 from gpubench.protocol.draws import key_of
 from gpubench.protocol.negatives import raw_values
+from gpubench.protocol.pool import Pool
 from gpubench.protocol.preparation import FeatureCounts, prepare
 from gpubench.protocol.splits import Partition
 from gpubench.study import SET_SIZE, FeatureSet
@@ -41,7 +42,14 @@ def columns_of(feature_set: FeatureSet, partition: Partition) -> NDArray[np.intp
     if feature_set == "low-variance":
         positives = partition.train[pool.labels[partition.train]]
         return _least_varying(pool.table, pool.rows[positives])
-    return np.array(sorted({pool.table.column_of[name] for name in names_in(feature_set)}), np.intp)
+    return pool.table.columns_named(names_in(feature_set))
+
+
+def feature_count(feature_set: FeatureSet, pool: Pool) -> int:
+    """At most, before any is dropped as constant or collinear."""
+    if feature_set in ("all", "low-variance"):
+        return len(pool.table.features) if feature_set == "all" else min(len(pool.table.features), SET_SIZE)
+    return len(pool.table.columns_named(names_in(feature_set)))
 
 
 def names_in(feature_set: FeatureSet) -> Sequence[str]:
@@ -54,16 +62,24 @@ def names_in(feature_set: FeatureSet) -> Sequence[str]:
 
 
 def _least_varying(table: Dataset, rows: NDArray[np.intp]) -> NDArray[np.intp]:
-    count, _, first, second = sums = np.zeros((4, len(table.features)))
+    count, _, first, second, differs = sums = np.zeros((5, len(table.features)))
     _add_up(table.values, rows, GAP if table.is_genotypes else np.nan, *sums)
-    variance = (count * second - first**2) / np.maximum(count, 1) ** 2
-    varying = np.flatnonzero(variance > 0)
+    with np.errstate(over="ignore", invalid="ignore"):  # the variance of a column of huge values sorts last, as NaN
+        variance = (count * second - first**2) / np.maximum(count, 1) ** 2
+    varying = np.flatnonzero(differs)
     return np.sort(varying[np.argsort(variance[varying], kind="stable")[:SET_SIZE]])
 
 
 @cached_njit
 def _add_up(
-    values: NDArray[Any], rows: NDArray[np.intp], gap: float, count: Any, origin: Any, first: Any, second: Any
+    values: NDArray[Any],
+    rows: NDArray[np.intp],
+    gap: float,
+    count: Any,
+    origin: Any,
+    first: Any,
+    second: Any,
+    differs: Any,
 ) -> None:
     """Measured from a value that the column holds, a constant's variance is exactly zero."""
     for row in rows:
@@ -76,3 +92,4 @@ def _add_up(
             count[column] += known
             first[column] += shifted
             second[column] += shifted * shifted
+            differs[column] += shifted != 0

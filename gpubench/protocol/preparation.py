@@ -9,6 +9,8 @@ from gpubench.dataset import GAP, Dataset
 from gpubench.protocol.correlation import uncorrelated
 from gpubench.protocol.imputation import Calls, fill_from_ld
 
+EXTREME = 1e15  # of a range: solvers square values in float32, whose limit is 3e38
+
 
 class FeatureCounts(NamedTuple):
     """What became of one split's features."""
@@ -29,15 +31,28 @@ def prepare(
         values = fill_from_ld(_oriented(values, train_rows), train_rows)
     else:
         values = _fill_with_medians(values, train_rows)
-    called = values.shape[1]
-    values = _keep(values, (values[:train_rows] != values[0]).any(axis=0))
+    called, lowest, highest = values.shape[1], values[:train_rows].min(axis=0), values[:train_rows].max(axis=0)
+    varies = lowest < highest
+    values = _at_ordinary_scale(_keep(values, varies), train_rows, (highest / 2 - lowest / 2)[varies])
     varying = values.shape[1]
     values = _keep(values, uncorrelated(values[:train_rows], max_correlation))
     return values, FeatureCounts(features - called, called - varying, varying - values.shape[1], values.shape[1])
 
 
 def well_called_samples(table: Dataset, min_call_rate: float) -> NDArray[np.bool_]:
+    """A sample is judged on the markers that worked, so that a few failed ones do not condemn every sample."""
+    failed = failed_markers(table)
+    return has_call_rate(table.take_features(~failed) if failed.any() else table, min_call_rate)
+
+
+def has_call_rate(table: Dataset, min_call_rate: float) -> NDArray[np.bool_]:
     return _called(table.values, 1, min_call_rate) if table.is_genotypes else np.ones(len(table.samples), bool)
+
+
+def failed_markers(table: Dataset) -> NDArray[np.bool_]:
+    """Those with no call in most samples. If that is all of them, it is the samples that failed."""
+    failed = ~_called(table.values, 0, 0.5) if table.is_genotypes else np.zeros(len(table.features), bool)
+    return failed & ~failed.all()
 
 
 def _called(calls: Calls, axis: int, min_call_rate: float) -> NDArray[np.bool_]:
@@ -56,6 +71,23 @@ def _oriented(calls: Calls, train_rows: int) -> Calls:
     flip[even] = twos[:, even].argmax(axis=0) <= zeros[:, even].argmax(axis=0)
     # A marker with no homozygote in training is constant there, and goes whichever way it is counted.
     return calls ^ ((~calls & 1) * 2 * flip)  # swaps the even codes, 0 and 2
+
+
+def _at_ordinary_scale(values: NDArray[Any], train_rows: int, half_ranges: NDArray[np.float64]) -> NDArray[Any]:
+    """Columns whose squares would overflow or vanish are divided by a power of ten that brings their SD near 1.
+
+    Those of about the same size share one, so that a table in extreme units keeps its proportions.
+    """
+    extreme = np.flatnonzero((half_ranges > EXTREME) | (half_ranges < 1 / EXTREME))
+    if not len(extreme):
+        return values
+    size = np.abs(values[:train_rows, extreme]).max(axis=0)
+    exponents = np.log10(size) + np.log10((values[:train_rows, extreme] / size).std(axis=0))
+    alike = np.abs(exponents[:, None] - (decades := np.unique(exponents.round()))) < np.log10(EXTREME) / 2
+    shared = np.array([np.median(exponents[members]) for members in alike.T]).round()
+    values = values.copy()
+    values[:, extreme] /= 10.0 ** shared[decades.searchsorted(exponents.round())].clip(-323, 308)
+    return values
 
 
 def _fill_with_medians(values: NDArray[np.float64], train_rows: int) -> NDArray[np.float64]:

@@ -9,7 +9,7 @@ from gpubench.destination import atomically, check_destination
 from gpubench.errors import InputError
 from gpubench.rna.compute import MapChunks, OnProgress, compute_features
 from gpubench.rna.costs import cheapest, dearest
-from gpubench.rna.fasta import read_fasta
+from gpubench.rna.fasta import note_on_too_long, read_fasta
 from gpubench.rna.features import FEATURES
 from gpubench.spreadsheet import write_csv
 
@@ -38,6 +38,7 @@ def export_features(
     except OSError as error:
         raise InputError(f"{out} cannot be written: {error.strerror}. Name another; the features are cached.") from None
     dropped = f" Repeated sequences left out: {hairpins.duplicates:,}." if hairpins.duplicates else ""
+    dropped += f" {note_on_too_long(hairpins.too_long)}" if hairpins.too_long else ""
     return f"Wrote {out}: {len(table):,} x {len(names)} (hairpins x features).{dropped}"
 
 

@@ -8,7 +8,7 @@ from gpubench import io
 from gpubench.dataset import Dataset
 from gpubench.errors import InputError
 from gpubench.io.wording import counted
-from gpubench.protocol.checks import check_pool
+from gpubench.protocol.checks import check_feature_counts, check_pool
 from gpubench.protocol.negatives import with_shuffled_negatives
 from gpubench.protocol.pool import Pool
 from gpubench.protocol.preparation import well_called_samples
@@ -54,6 +54,7 @@ def read_inputs(study: Study, data: Any, labels: Any, terminal: Terminal) -> Inp
             pool = with_shuffled_negatives(pool, shuffle, pooled=study.negative_shuffle == "pooled")
         check_pool(study, pool)
         inputs.pools[pool.dataset, pool.negatives] = pool
+    check_feature_counts(study, inputs.pools.values())
     inputs.hairpin_sets = sets if sets and sets.are_hairpins else None
     return inputs
 

@@ -4,20 +4,20 @@ from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from gpubench.engines import Placement, open_engine
 from gpubench.engines.base import Engine
 from gpubench.engines.batched.memory import Shape
 from gpubench.engines.batched.shelf import Shelf
 from gpubench.protocol.draws import key_of
-from gpubench.protocol.features import names_in
+from gpubench.protocol.features import feature_count, names_in
 from gpubench.protocol.pool import Pool
 from gpubench.protocol.remedies import NEED_INNER_FOLDS
 from gpubench.protocol.splits import Turn, turns
 from gpubench.runner.hardware import Hardware, place
 from gpubench.runner.inputs import Pools
-from gpubench.study import MONTE_CARLO, SET_SIZE, Study, folds_of
+from gpubench.study import MONTE_CARLO, Study, folds_of
 
 COMMON_SETTINGS = (
     "seed", "test_size", "inner_folds", "min_call_rate", "max_correlation", "flip", "balance",
@@ -82,10 +82,9 @@ class Plan:
         study, pools = self.study, self.pools.values()
         rows = max(_rows(study, pool) for pool in pools)
         shares = [1 - study.test_size if s == MONTE_CARLO else 1 - 1 / folds_of(s) or 1 for s in study.schemes]
-        widest = max(len(pool.table.features) for pool in pools)
-        sizes = [len(names_in(s)) or (widest if s == "all" else SET_SIZE) for s in study.feature_sets.values()]
+        features = max(feature_count(own, pool) for own in study.feature_sets.values() for pool in pools)
         calls = all(pool.table.is_genotypes for pool in pools)
-        return Shape(rows, round(rows * max(shares)), min(max(sizes), widest), calls)
+        return Shape(rows, round(rows * max(shares)), features, calls)
 
     def engine_for(self, name: str, shelf: Shelf | None = None) -> Engine:
         model = self.study.models[name]
@@ -166,11 +165,16 @@ class Plan:
         common = [plain[name] for name in COMMON_SETTINGS]
         feature_sets = {name: sorted(names_in(chosen)) or chosen for name, chosen in self.study.feature_sets.items()}
         return {
-            (*key, set_name, name): key_of(common, key, pool.fingerprint, set_name, chosen, name, sorted(model.items()))
+            (*key, set_name, name): key_of(common, key, pool.fingerprint, set_name, chosen, name, _as_run(model))
             for key, pool in self.pools.items()
             for set_name, chosen in feature_sets.items()
             for name, model in plain["models"].items()
         }
+
+
+def _as_run(model: dict[str, Any]) -> list[tuple[str, Any]]:
+    """Naive Bayes is always standardised, so rows that were made without that are not served."""
+    return sorted((model | {"scale": model["scale"] or model["algorithm"] == "naive-bayes"}).items())
 
 
 def _rows(study: Study, pool: Pool) -> int:

@@ -2,13 +2,15 @@
 
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator
+from dataclasses import replace
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from gpubench import io, rna
-from gpubench.alignment import aligned
+from gpubench.alignment import aligned, with_words_of
 from gpubench.dataset import Dataset
 from gpubench.errors import InputError
 from gpubench.io.wording import counted, listed
@@ -16,6 +18,7 @@ from gpubench.protocol.draws import key_of
 from gpubench.protocol.features import names_in
 from gpubench.protocol.pool import Pool
 from gpubench.rna.cache import current_versions
+from gpubench.rna.fasta import note_on_too_long
 from gpubench.rna.features import columns_of
 from gpubench.study import Study
 from gpubench.study.layers import GIVEN, SHUFFLES, set_name
@@ -72,11 +75,13 @@ class SetReader:
             self._add(path, dict(zip(hairpins.sequences, hairpins.names, strict=True)))
             repeated = f"; {counted(hairpins.duplicates, 'identical one')} left out" if hairpins.duplicates else ""
             self.say(f"Read {Path(path).name}: {counted(len(hairpins.names), 'distinct sequence')}{repeated}.")
+            if hairpins.too_long:
+                self.say(note_on_too_long(hairpins.too_long))
         features = _hairpin_features(self.study)
         return self._table(np.array(features), np.zeros((len(self.row), len(features))))
 
     def _read_tables(self, paths: list[str]) -> Dataset:
-        tables = [io.read(self.study.source(data=path)) for path in paths]
+        tables = self._with_the_same_categories(paths)
         calls = all(table.is_genotypes for table in tables)
         rows: dict[tuple[str, bytes], np.ndarray] = {}
         for path, table in zip(paths, tables, strict=True):
@@ -86,7 +91,15 @@ class SetReader:
             own = {(name, row.tobytes()): row for name, row in zip(table.samples.tolist(), values, strict=True)}
             self._add(path, {key: key[0] for key in own})
             rows |= own
-        return self._table(tables[0].features, np.array(list(rows.values())), tables[0].alleles)
+        table = self._table(tables[0].features, np.array(list(rows.values())), tables[0].alleles)
+        return replace(table, categories=tables[0].categories, ploidy=tables[0].ploidy)
+
+    def _with_the_same_categories(self, paths: list[str]) -> list[Dataset]:
+        """A column may hold several words in one file, and one or others in the next."""
+        tables = [io.read(self.study.source(data=path)) for path in paths]
+        if categories := sorted({name for table in tables for name in table.categories}):
+            tables = [io.read(self.study.source(data=path, categories=categories)) for path in paths]
+        return [reduce(lambda own, other: with_words_of(other, own), tables, table) for table in tables]
 
     def _add(self, path: str, records: Records) -> None:
         self.records[path] = records

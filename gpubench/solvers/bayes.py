@@ -1,8 +1,8 @@
 """Gaussian naive Bayes, in closed form and float64, as scikit-learn defines it.
 
 Each class has its own mean and population variance for each feature, to which SMOOTHING times the largest
-variance of any feature is added. The score is the log-odds, priors included. Standardising changes only that
-smoothing, so it is applied there, and the columns are read as they are.
+variance of any standardised feature is added. The score is the log-odds, priors included. Standardising changes
+only that smoothing, so it is applied there, and the columns are read as they are.
 """
 
 import math
@@ -21,7 +21,6 @@ LOW, HIGH, LOW_VARIANCE, HIGH_VARIANCE, UNIT = range(5)
 class Classifiers(NamedTuple):
     problems: Problems
     columns: Array  # int8 or float64 [matrices, features, all rows]
-    scale: bool
     scores: Array  # float32 [P, most asked]
 
 
@@ -30,9 +29,9 @@ class Scratch(NamedTuple):
     odds: Array  # float64 [slots, most asked]
 
 
-def bayes_scores(device: Device, problems: Problems, columns: Array, scale: bool) -> Array:
+def bayes_scores(device: Device, problems: Problems, columns: Array) -> Array:
     xp = device.xp
-    batch = Classifiers(problems, columns, scale, xp.zeros(problems.asked.shape, "f4"))
+    batch = Classifiers(problems, columns, xp.zeros(problems.asked.shape, "f4"))
 
     def scratch(slots: int) -> Scratch:
         return Scratch(xp.empty((slots, columns.shape[1], 5), "f8"), xp.empty((slots, problems.asked.shape[1]), "f8"))
@@ -47,8 +46,7 @@ def classify(task: int, slot: int, batch: Classifiers, scratch: Scratch) -> None
     (negatives, negative_weight), (positives, positive_weight) = size_of(sign, -1), size_of(sign, 1)
     share, widest = positives / (positives + negatives), 0.0
     for f in range(problems.features[task]):
-        low, high, low_variance, high_variance, variance = moments(columns[f], sign, negatives, positives)
-        unit = variance if batch.scale else 1.0
+        low, high, low_variance, high_variance, unit = moments(columns[f], sign, negatives, positives)
         widest = max(widest, (share * high_variance + (1 - share) * (low_variance + share * (high - low) ** 2)) / unit)
         if lane() == 0:
             own = by_feature[f]

@@ -10,6 +10,7 @@ from gpubench.models import ALGORITHMS, ALTERNATIVES, ESTIMATOR, WHOLE_NUMBERS, 
 from gpubench.study.wording import unknown
 
 LARGEST = {"k": 10**6, "trees": 10**6, "mtry": 10**9, "min_leaf": 10**9, "hidden": 1000, "steps": 10**6}
+LARGEST_NUMBER = 1e30  # solvers work in float32
 
 
 class Model(BaseModel):
@@ -103,9 +104,12 @@ def _number(name: str, value: Any) -> float:
         if number.is_integer() and 1 <= number <= LARGEST[name]:
             return int(number)
         raise ValueError(f"{name} must be a whole number from 1 to {LARGEST[name]:,}, but is {value!r}")
-    if 0 < number < (1 if name == "nu" else math.inf):
+    if 1 / LARGEST_NUMBER <= number < (1 if name == "nu" else LARGEST_NUMBER):
         return number
-    raise ValueError(f"{name} must be a number above 0{' and below 1' if name == 'nu' else ''}, but is {value!r}")
+    limit = "1" if name == "nu" else f"{LARGEST_NUMBER:g}"
+    raise ValueError(
+        f"{name} must be a number above 0 ({1 / LARGEST_NUMBER:g} at least) and below {limit}, but is {value!r}"
+    )
 
 
 def _check_estimator(estimator: Any, grid: dict[str, Any]) -> None:

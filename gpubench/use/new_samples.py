@@ -8,13 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpubench import io, rna
-from gpubench.alignment import aligned
+from gpubench.alignment import aligned, places_in, with_words_of
 from gpubench.dataset import GAP, Dataset
 from gpubench.errors import InputError
 from gpubench.io.wording import counted, listed
-from gpubench.protocol.preparation import well_called_samples
-from gpubench.rna.fasta import read_records
+from gpubench.protocol.preparation import failed_markers, has_call_rate
+from gpubench.rna.fasta import note_on_too_long, read_records
 from gpubench.terminal import Terminal
+from gpubench.use.coding import A_BATCH, check_same_coding
 
 MOST_MISSING = 0.1  # of the features that the model may use
 
@@ -34,9 +35,12 @@ def read_new(
         )
     assert source.data is not None
     names, sequences = zip(*read_records(source.data), strict=True)
+    values, usable = np.full((len(names), len(known.features)), np.nan), np.array(list(map(bool, sequences)))
+    if not usable.all():
+        terminal.say(note_on_too_long(np.array(names)[~usable].tolist()))
     with terminal.progress("Hairpin features") as update:
-        values = rna.compute_features(
-            sequences, known.features.tolist(), shuffles=hairpins["shuffles"], on_progress=update
+        values[usable] = rna.compute_features(
+            list(filter(None, sequences)), known.features.tolist(), shuffles=hairpins["shuffles"], on_progress=update
         )
     return Dataset(source.data.name, np.array(names), known.features, values)
 
@@ -45,7 +49,7 @@ def in_line(
     table: Dataset, known: Dataset, min_call_rate: float, say: Callable[[str], None]
 ) -> tuple[NDArray[Any], NDArray[np.bool_]]:
     """The values in `known`'s columns, alleles and type; and which samples have enough of them to be scored."""
-    absent = ~np.isin(known.features, table.features)
+    absent = places_in(with_words_of(known, table), known) < 0
     if absent.mean() > MOST_MISSING:
         raise InputError(
             f"{table.name} lacks {absent.sum():,} of the model's {len(absent):,} features, such as "
@@ -56,12 +60,20 @@ def in_line(
         say(f"Filled in {counted(int(absent.sum()), 'missing feature')}: {listed(known.features[absent])}.")
     new = aligned(table.name, table, known)
     new = replace(new, values=_as_kind_of(known, new))
-    if known.is_genotypes and (table.alleles is None or known.alleles is None):
-        _check_orientation(new, known)
-    usable = well_called_samples(new.take_features(~absent), min_call_rate) & ~new.gaps().all(axis=1)
+    if (table.alleles is None or known.alleles is None) and not rna.is_fasta(table.name):
+        check_same_coding(new, known)
+    usable = _well_called(new, known, absent, min_call_rate) & ~new.gaps().all(axis=1)
     if not usable.all():
         say(f"Left unscored, for too many gaps: {listed(new.samples[~usable])}.")
     return new.values, usable
+
+
+def _well_called(new: Dataset, known: Dataset, absent: NDArray[np.bool_], min_call_rate: float) -> NDArray[np.bool_]:
+    """Markers that failed for a whole batch count as missing features, while those are few, and against no sample."""
+    unused = failed_markers(known)
+    missing = (absent | failed_markers(new)) & ~unused
+    excused = missing if len(new.samples) >= A_BATCH and missing.mean() <= MOST_MISSING else absent
+    return has_call_rate(new.take_features(~(unused | excused)), min_call_rate)
 
 
 def _as_kind_of(known: Dataset, new: Dataset) -> NDArray[Any]:
@@ -76,25 +88,3 @@ def _as_kind_of(known: Dataset, new: Dataset) -> NDArray[Any]:
             f"{str(new.samples[row])!r} at {str(new.features[column])!r}. Give calls of 0, 1 or 2."
         )
     return np.where(new.gaps(), GAP, new.values).astype("i1")
-
-
-def _check_orientation(new: Dataset, known: Dataset) -> None:
-    """Without alleles to compare, a file that counts the other ones shows in its frequencies."""
-    expected, found = _mean_calls(known) - 1, _mean_calls(new) - 1
-    telling = (np.abs(expected) > 0.4) & ~np.isnan(found)
-    if not telling.any():
-        return
-    mirrored = np.mean(found[telling] * np.sign(expected[telling]) < -0.4)
-    # A few samples are often homozygous for a rare allele by chance, as the study's own samples are.
-    by_chance = np.mean(known.values[:, telling] == np.where(expected[telling] > 0, 0, 2)) / len(new.samples)
-    if mirrored > 0.02 + 3 * by_chance + 3 / telling.sum():
-        raise InputError(
-            f"{new.name} seems to count the other allele at {mirrored:.0%} of the markers that can tell, and one of "
-            "the files names no alleles to align them by. Use PLINK or VCF files for both, or count the same alleles."
-        )
-
-
-def _mean_calls(table: Dataset) -> NDArray[np.float64]:
-    called = table.values != GAP
-    with np.errstate(invalid="ignore"):
-        return (table.values * called).sum(axis=0) / called.sum(axis=0)

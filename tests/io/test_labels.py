@@ -83,7 +83,11 @@ def test_further_classes_are_pooled_as_negative(with_labels):
 @pytest.mark.parametrize(
     ("text", "settings", "message"),
     [
-        (column("sick", "well", "sick", "well"), {}, "'sick', 'well'. Name the positive one with --positive"),
+        (
+            column("sick", "well", "sick", "well"),
+            {},
+            "'sick', 'well'. Name the positive one, or several, with --positive",
+        ),
         (column(0, 1, 2, 0), {}, "3 classes.*--positive.*--unlabelled 0"),
         (column(1, 1, 1, ""), {}, "only one class, '1'"),
         (column(0, 1, 0, 1), {"positive": "case"}, "no label 'case'"),

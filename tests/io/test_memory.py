@@ -82,6 +82,9 @@ def test_a_column_passed_as_labels_stays_in_line_and_is_no_feature(index, ids):
 
 def test_a_stacked_frame_with_a_repeating_index():
     frame = pd.concat([FRAME.reset_index(drop=True).assign(sick=sick) for sick in (0, 1)])
+    with pytest.raises(InputError, match=r"repeats the sample id '0'.*reset_index"):
+        read_labelled(Source(), frame, frame["sick"])
+    frame["sample"] = list("abcdef")
     assert read_labelled(Source(), frame, frame["sick"]).labels.tolist() == [False] * 3 + [True] * 3
 
 

@@ -38,6 +38,7 @@ SAME_TABLE = {
     "ids by another name": CLEAN.replace("id,", "cow,"),
     "ids last": "y,mass,length,ID\n1,1.5,-9,Zoë\n0,2.25,,007\n0,0.001,4,c\n",
     "decomposed accents": CLEAN.replace("ë", "e\u0308"),
+    "bars": CLEAN.replace(",", "|"),
     "header in capitals": CLEAN.replace(",y\n", ",Y \n"),
 }
 
@@ -119,7 +120,6 @@ def test_the_coding_from_minus_one_to_one_keeps_its_values(read_text):
         (CLEAN.replace("length", "mass"), "repeats the column name 'mass'"),
         (CLEAN.replace("007", "c"), "repeats the sample id 'c'"),
         (CLEAN.replace("007", ""), "row 3, column 'id' holds ''"),
-        ("id,a,coat,horns,y\nx,0.5,red,no,0\nz,1.5,red,yes,1\n", "column 'coat' holds 'red'.*--ignore.*'horns'"),
         (CLEAN.replace("Zoë", "Z\0"), "NUL bytes"),
         ("id,s1,s2,age,y\nx,0,2,7,0\nz,1,2,4,1\n", "column 'age' holds '7', which is not a genotype.*continuous"),
         ("id,s1,s2,y\nx,AA,AC,0\nz,AG,GT,1\n", "'s2' has more than two alleles"),
@@ -127,7 +127,6 @@ def test_the_coding_from_minus_one_to_one_keeps_its_values(read_text):
         ("id,albino,s1,s2,y\nx,0,0,2,0\nz,1,1,2,1\n", "'albino' may be a phenotype"),
         ("id,gc,mass,y\nx,45%,0.5,0\nz,50%,1.5,1\n", "column 'gc' holds '45%'"),
         ("id,s1,s2,y\nx,11,12,0\nz,22,00,1\n", "'11', like a pair of numbered alleles"),
-        (f"id,calls,y\nx,{'012' * 9},0\nz,{'512' * 9},1\n", "column 'calls' holds '012012"),
         ("id,mass,y\n", "a header and no rows"),
         ("id,y\nx,0\nz,1\n", "no features"),
         ("\n\n", "is empty"),

@@ -12,8 +12,8 @@ from sklearn.naive_bayes import GaussianNB
 
 from gpubench import Results
 from gpubench.report.figures.canvas import Chart
-from gpubench.report.files import OUR_FIGURE
 from gpubench.report.page import render_page
+from gpubench.runner.folder import OUR_FILE
 from gpubench.spreadsheet import write_csv
 from tests.report.made_up import failing, rows_of, small_study
 
@@ -46,7 +46,7 @@ def page_of(results):
     html, charts = render_page(results)
     words = BeautifulSoup(html, "html.parser").body.get_text(" ")
     assert not re.findall(r"\b(?:nan|None|inf)\b|<NA>", words)
-    assert all(OUR_FIGURE.fullmatch(f"{chart.name}.svg") for chart in charts)
+    assert all(OUR_FILE.fullmatch(f"figures/{chart.name}.svg") for chart in charts)
     return words, {chart.name: chart for chart in charts}
 
 

@@ -33,11 +33,11 @@ def test_every_way_of_saving_reads_the_same(
         lines += [f">{name} a description", *textwrap.wrap(case(sequence.replace("U", uracil)), width)]
     content = newline.join(lines).encode(encoding)
     saved = (gzip.compress(content), "set.fa.gz") if zipped else (content, "set.fa")
-    assert read(tmp_path_factory.mktemp("fasta"), *saved) == Hairpins(names, sequences, 0)
+    assert read(tmp_path_factory.mktemp("fasta"), *saved) == Hairpins(names, sequences, 0, [])
 
 
 def test_a_repeated_sequence_counts_once_under_its_first_name(tmp_path):
-    assert read(tmp_path, ">a\nACGU\n>b\nGG CC\n>c\nacgt\n>a\nACGU\n") == Hairpins(["a", "b"], ["ACGU", "GGCC"], 2)
+    assert read(tmp_path, ">a\nACGU\n>b\nGG CC\n>c\nacgt\n>a\nACGU\n") == Hairpins(["a", "b"], ["ACGU", "GGCC"], 2, [])
 
 
 def test_different_sequences_never_share_a_name(tmp_path):

@@ -152,7 +152,7 @@ def _trees(bagged: bool, stack: Stack, problems: Sequence[Problem]) -> list[Scor
 
 def naive_bayes(stack: Stack, problems: Sequence[Problem]) -> list[Scores]:
     def solver(packed: Problems, _: Array) -> Array:
-        return bayes_scores(stack.device, packed, stack.shared.columns.values, stack.scale)
+        return bayes_scores(stack.device, packed, stack.shared.columns.values)
 
     return _side_by_side(stack, problems, lambda *_: (), solver)
 

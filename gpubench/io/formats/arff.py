@@ -21,10 +21,11 @@ from gpubench.io.tables.table import Table, encode_rows
 from gpubench.io.wording import counted, listed
 
 ATTRIBUTE = re.compile(r"""@attribute\s+(?:'([^']*)'|"([^"]*)"|([^\s{]+))\s*(?:\{(.*)\}|\w)""", re.IGNORECASE)
+SPARSE_PAIR = re.compile(r"""\s*(\d+)\s+('(?:\\.|[^'])*'|"(?:\\.|[^"])*"|[^,\s{}]+)\s*(?:,|$)""")
 
 
 def read_arff(path: Path, source: Source) -> Contents:
-    """An attribute declared with two words, such as {n, y}, is read as 0 and 1 in that order."""
+    """An attribute declared with two words, such as {n, y}, is read as 0 and 1 in that order. More are categories."""
     table, levels = arff_table(path)
     named = {find(name, table.names) for name in (*source.sample_columns, *source.ignore)}
     named.update(find_usual(OUTCOMES, table.names))
@@ -35,7 +36,8 @@ def read_arff(path: Path, source: Source) -> Contents:
     worded = {i: words for i, words in enumerate(levels) if len(words) == 2 and not re.match(NUMBER, words[0])}
     if worded := {i: words for i, words in worded.items() if i not in named}:
         table, source = _as_numbers(table, worded), source.model_copy(update={"kind": source.kind or "continuous"})
-    return interpret(table, source)
+    categories = tuple(name for name, words in zip(table.names, levels, strict=True) if len(words) > 2)
+    return interpret(replace(table, categories=categories), source)
 
 
 def _as_numbers(table: Table, levels: dict[int, list[str]]) -> Table:
@@ -55,7 +57,7 @@ def arff_table(path: Path) -> tuple[Table, list[list[str]]]:
     places: list[int] = []
     with blaming(path, "ARFF"):
         names, levels = _attributes(path, lines)
-        codes, words = encode_rows(path, same_width(path, _rows(path, lines), names, places), len(names))
+        codes, words = encode_rows(path, same_width(path, _rows(path, lines, levels), names, places), len(names))
     if not places:
         raise InputError(f"{path} has no rows after @data. Export it again.")
     return Table(str(path), names, codes, words, places), levels
@@ -75,11 +77,20 @@ def _attributes(path: Path, lines: Iterator[tuple[int, str]]) -> tuple[list[str]
     raise InputError(f"{path} has no @data line. Export it again.")
 
 
-def _rows(path: Path, lines: Iterator[tuple[int, str]]) -> Iterator[Row]:
+def _rows(path: Path, lines: Iterator[tuple[int, str]], levels: list[list[str]]) -> Iterator[Row]:
+    """A sparse row lists `position value` pairs. What it leaves out is 0, or a nominal attribute's first word."""
+    zeros = [words[0] if words else "0" for words in levels]
     for number, line in lines:
-        if line.endswith("}"):
-            raise InputError(f"{path}, line {number} is sparse or has a weight. Save it as plain ARFF or as CSV.")
-        yield number, _split(line)
+        if not line.endswith("}"):
+            yield number, _split(line)
+            continue
+        pairs = SPARSE_PAIR.findall(line[1:-1])
+        if line[0] != "{" or SPARSE_PAIR.sub("", line[1:-1]).strip() or any(int(at) >= len(zeros) for at, _ in pairs):
+            raise InputError(f"{path}, line {number} has a weight, or is no sparse row of its attributes. Correct it.")
+        row = zeros.copy()
+        for position, value in pairs:
+            row[int(position)] = _split(value)[0]
+        yield number, row
 
 
 def _split(line: str) -> list[str]:

@@ -2,20 +2,24 @@
 
 import csv
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import chain, islice
+from itertools import dropwhile, islice, tee
 from pathlib import Path
+
+from clevercsv import Detector
 
 from gpubench.errors import InputError
 from gpubench.io import limits
 from gpubench.io.files import lines_of, require_file
-from gpubench.io.tables.layout import HEAD_ROWS, Row, table_from_rows
+from gpubench.io.tables.layout import COMMENT, HEAD_ROWS, Row, table_from_rows
 from gpubench.io.tables.table import Table
 
-SEPARATORS = "\t;,| "  # in order of preference, since a comma may be a decimal mark and a space part of a name
-QUOTED = re.compile(r'"[^"]*"')
+SEPARATORS = ["\t", ";", ",", "|", " "]
+FIRST_CELLS = re.compile(r"(?:[^\s;,|]*[\t;,| ]?){0,200}")
+CALL_IN_TWO_PARTS = re.compile(r"(?<![^\s,;])[\d.]\|[\d.](?![^\s,;])|\b[ACGTB] [ACGTB]\b")  # 0|1 and A G
+
+csv.field_size_limit(limits.MAX_LINE_CHARACTERS)  # BLUPF90 has all of a sample's calls in one cell
 
 
 def read_delimited(path: Path, expected: Sequence[str] = ()) -> Table:
@@ -24,24 +28,17 @@ def read_delimited(path: Path, expected: Sequence[str] = ()) -> Table:
         raise InputError(
             f"{path} is past a table's limit of {limits.MAX_TABLE_BYTES:,} bytes. Use a PLINK or VCF file."
         )
-    lines = lines_of(path)
-    head = list(islice(lines, HEAD_ROWS))
-    separator = separator_of(head)
-    table = table_from_rows(path, split_rows(path, chain(head, lines), separator), expected)
+    lines, ahead = tee(lines_of(path))
+    separator = separator_of(list(islice(dropwhile(COMMENT.match, ahead), HEAD_ROWS)))
+    del ahead  # or it would hold every line that is read
+    table = table_from_rows(path, split_rows(path, lines, separator), expected)
     return replace(table, decimal_comma=separator == ";")
 
 
 def separator_of(lines: Sequence[str]) -> str:
-    """The separator that splits the most lines into the same number of cells."""
-    unquoted = [QUOTED.sub("x", line) for line in lines if line.strip()]
-
-    def agreeing_lines(separator: str) -> int:
-        counts = (len(line.split()) - 1 if separator == " " else line.count(separator) for line in unquoted)
-        agreeing = max(Counter(filter(None, counts)).values(), default=0)
-        # Splitting on any white space also splits on tabs, and would hide their empty cells: it must win clearly.
-        return 3 * agreeing - 2 * (separator == " ") * sum("\t" in line and " " not in line for line in unquoted)
-
-    return max(SEPARATORS, key=agreeing_lines)
+    """From the start of each line, which is quick however many markers there are. A genotype counts as one cell."""
+    sample = CALL_IN_TWO_PARTS.sub("0", "\n".join(FIRST_CELLS.findall(line[:20_000])[0] for line in lines))
+    return getattr(Detector().detect(sample, SEPARATORS), "delimiter", None) or ","
 
 
 def split_rows(path: Path, lines: Iterable[str], separator: str, first_line: int = 1) -> Iterator[Row]:

@@ -8,6 +8,7 @@ from gpubench.io.contents import Contents
 from gpubench.io.files import companion, require_file, suffix_of
 from gpubench.io.formats.arff import arff_table, read_arff
 from gpubench.io.formats.arrays import read_npy, read_npz
+from gpubench.io.formats.declared import contents_of
 from gpubench.io.formats.delimited import read_delimited
 from gpubench.io.formats.final_report import is_final_report, read_final_report
 from gpubench.io.formats.ped import read_ped, read_raw
@@ -15,7 +16,6 @@ from gpubench.io.formats.plink_samples import sample_table
 from gpubench.io.formats.stored import read_stored
 from gpubench.io.selection import Selection
 from gpubench.io.source import Source
-from gpubench.io.tables.interpret import interpret
 from gpubench.io.tables.table import Table
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
@@ -58,7 +58,7 @@ def read_file(path: Path, selection: Selection, on_gpu: bool = False) -> Content
     if suffix not in (*WORKBOOKS, *PARQUET) and is_final_report(path):
         return read_final_report(path, selection)
     expected = source.sample_columns if source.labels is None and source.samples_in != "columns" else ()
-    return selection.cut(interpret(read_table(path, expected, source.sheet, on_gpu), source))
+    return selection.cut(contents_of(read_table(path, expected, source.sheet, on_gpu), source, selection.label_ids))
 
 
 def read_table(path: Path, expected: Sequence[str] = (), sheet: str | None = None, on_gpu: bool = False) -> Table:

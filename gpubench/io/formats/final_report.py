@@ -27,7 +27,7 @@ def read_final_report(path: Path, selection: Selection) -> Contents:
     lines = lines_of(path)
     head = list(islice(lines, 2 * HEAD_ROWS))
     start = next((i + 1 for i, line in enumerate(head) if plain(line[:500]) == "data"), 0)
-    separator = separator_of(head[start:])
+    separator = separator_of(head[start:][:HEAD_ROWS])
     rows = (row for row in split_rows(path, chain(head[start:], lines), separator, start + 1) if any(row[1]))
     header, first = next(rows, None), next(rows, None)
     if header is None or first is None or plain(header[1][0]) == "header":

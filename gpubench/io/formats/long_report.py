@@ -1,10 +1,12 @@
 """The long FinalReport. It has a line for each call and runs to gigabytes, so Arrow streams it."""
 
+import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 from pyarrow import csv
 
@@ -22,6 +24,7 @@ CODINGS = ("AB", "Top", "Forward", "Plus", "Design", "")  # in order of preferen
 BLOCK_BYTES = 2**23
 ALLELES = 15  # the most that fit, so that a pair of them and NOT_LISTED share a byte
 NOT_LISTED = 255
+HEADS_A_PART = re.compile(r"\s*$|\W*(Header|Data|GSGT|BSGT|Processing|Content|Num |Total |File|Cluster|Gender|Project)")
 
 
 class Numbering:
@@ -47,7 +50,7 @@ def read_long_report(path: Path, header: list[str], first: Row, separator: str, 
     variants = Numbering(lambda name: bool(name) and selection.wants_unplaced(name))
     alleles, codes = Numbering(lambda _: True), np.empty((0, 0), np.uint8)
     with blaming(path, "a FinalReport"):
-        for sample, variant, one, two in _blocks(path, first, separator, columns):
+        for sample, variant, one, two in _blocks(path, header, first, separator, columns):
             calls = np.stack([samples(sample), variants(variant), alleles(one) * ALLELES + alleles(two)])
             if len(alleles.numbers) > ALLELES:
                 raise InputError(f"{path} has alleles such as {listed(alleles.numbers, ALLELES)}. Export it again.")
@@ -77,21 +80,34 @@ def _columns(path: Path, header: list[str], id_name: str | None) -> list[int]:
     raise InputError(f"{path} lacks SNP Name, Sample ID, or Allele1 and Allele2. Export it with those columns.")
 
 
-def _blocks(path: Path, first: Row, separator: str, columns: list[int]) -> Iterator[list[pa.DictionaryArray]]:
+def _blocks(
+    path: Path, header: list[str], first: Row, separator: str, columns: list[int]
+) -> Iterator[list[pa.DictionaryArray]]:
+    """An export's parts may be joined end to end, so the lines that head each part are skipped."""
     number, cells = first
     names, wanted = [str(i) for i in range(len(cells))], [str(i) for i in columns]
     reading = csv.ReadOptions(
         use_threads=False, block_size=BLOCK_BYTES, skip_rows=number - 1, column_names=names, encoding=encoding_of(path)
     )
     parsing = csv.ParseOptions(
-        delimiter=separator, invalid_row_handler=lambda row: "error" if row.text.strip() else "skip"
+        delimiter=separator, invalid_row_handler=lambda row: "skip" if HEADS_A_PART.match(row.text) else "error"
     )
     types = dict.fromkeys(wanted, pa.dictionary(pa.int32(), pa.string()))
     with open_bytes(path) as stream:
         for block in csv.open_csv(
             stream, reading, parsing, csv.ConvertOptions(column_types=types, include_columns=wanted)
         ):
-            yield block.columns
+            yield _without_headers(path, block, [header[i] for i in columns])
+
+
+def _without_headers(path: Path, block: pa.RecordBatch, header: list[str]) -> list[pa.DictionaryArray]:
+    if header[0] not in block[0].dictionary.to_pylist():
+        return block.columns
+    is_header = pc.equal(block[0], header[0])
+    for row in block.filter(is_header).to_pylist():
+        if list(row.values()) != header:
+            raise InputError(f"{path} joins parts with different columns. Export all with the same.")
+    return [column.dictionary_decode().dictionary_encode() for column in block.filter(pc.invert(is_header)).columns]
 
 
 def _grown(codes: NDArray[np.uint8], *shape: int) -> NDArray[np.uint8]:

@@ -1,5 +1,6 @@
 """Frames and arrays that are already in memory."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -43,13 +44,23 @@ def as_word(value: Any) -> str:
     return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
 
 
-def has_ids(index: pd.Index) -> bool:
-    """Whether an index names samples. What is left of 0, 1, 2... after sorting or filtering counts: it may be ids."""
+def counts_rows(index: pd.Index) -> bool:
+    """Whether an index is pandas' default, or several of those end to end."""
     is_counter = index.name is None and index.dtype.kind in "iu"
-    return not (is_counter and (index.has_duplicates or index.equals(pd.RangeIndex(len(index)))))
+    return is_counter and (index.has_duplicates or index.equals(pd.RangeIndex(len(index))))
 
 
-def table_from_frame(origin: object, frame: pd.DataFrame) -> Table:
+def ids_in(origin: str, index: pd.Index) -> list[str]:
+    ids = _joined(index)
+    require_unique(f"The index of {origin}", ids, "sample id", ", as reset_index(drop=True) does")
+    return ids
+
+
+def _joined(index: pd.Index) -> list[str]:
+    return ["_".join(map(as_word, own)) if isinstance(own, tuple) else tidy(as_word(own)) for own in index]
+
+
+def table_from_frame(origin: object, frame: pd.DataFrame, with_index: bool) -> Table:
     check_size(origin, len(frame), frame.shape[1], MAX_CELLS)
     if not frame.size:
         raise InputError(f"{origin} has {len(frame)} rows and {frame.shape[1]} columns. Pass a table with data.")
@@ -59,10 +70,12 @@ def table_from_frame(origin: object, frame: pd.DataFrame) -> Table:
     names = [tidy(name) for name in frame.columns]
     codes = np.hstack(parts)[:, np.argsort(np.concatenate(list(by_type.values())))]
     row_names = []
-    if has_ids(frame.index):
-        row_names = ["" if name is None or tidy(name) in names else tidy(name) for name in frame.index.names]
-        codes = np.hstack([_encode(encoder, frame.index.to_frame().to_numpy(dtype=object)), codes])
-    return _table(origin, row_names + names, codes, encoder, len(row_names))
+    if with_index:
+        index = pd.Index(_joined(frame.index)) if frame.index.nlevels > 1 and None in frame.index.names else frame.index
+        row_names = ["" if name is None or tidy(name) in names else tidy(name) for name in index.names]
+        codes = np.hstack([_encode(encoder, index.to_frame().to_numpy(dtype=object)), codes])
+    categories = tuple(name for name, dtype in zip(names, frame.dtypes, strict=True) if dtype.name == "category")
+    return replace(_table(origin, row_names + names, codes, encoder, len(row_names)), categories=categories)
 
 
 def _table(origin: object, names: list[str], codes: NDArray[Any], encoder: Encoder, index_columns: int = 0) -> Table:
@@ -103,9 +116,9 @@ def read_array(origin: object, array: Any, source: Source, samples: Any = None, 
     ids = _names_of(origin, samples, len(array), "sample id", prefix="")
     names = _names_of(origin, features, array.shape[1], "feature name", prefix="column")
     encoder = Encoder()
-    cells = Cells(_table(origin, names, _encode(encoder, array), encoder), source.gap)
-    values, alleles = read_features(cells, np.arange(len(names)), source)
-    return Contents.of(ids, names, values, alleles, numbered=samples is None)
+    cells = Cells(_table(origin, names, _encode(encoder, array), encoder), source.gap, source.codes)
+    values, alleles, ploidy = read_features(cells, np.arange(len(names)), source)
+    return Contents.of(ids, names, values, alleles, numbered=samples is None).with_data(ploidy=ploidy)
 
 
 def _names_of(origin: object, given: Any, count: int, what: str, prefix: str) -> list[str]:

@@ -5,7 +5,7 @@ from pathlib import Path
 import pyarrow.parquet as pq
 
 from gpubench.io.files import blaming
-from gpubench.io.formats.memory import table_from_frame
+from gpubench.io.formats.memory import counts_rows, table_from_frame
 from gpubench.io.limits import check_table
 from gpubench.io.tables.table import Table
 
@@ -19,4 +19,4 @@ def read_parquet(path: Path, on_gpu: bool = False) -> Table:
             frame = cudf.read_parquet(path).to_pandas()
         else:
             frame = file.read().to_pandas()
-    return table_from_frame(path, frame)
+    return table_from_frame(path, frame, with_index=not counts_rows(frame.index))

@@ -4,11 +4,13 @@ import re
 from collections.abc import Iterable, Iterator
 from operator import itemgetter
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gpubench.errors import InputError
-from gpubench.io.alleles import UNKNOWN, count_alleles
+from gpubench.io.alleles import NO_ALLELE, UNKNOWN, count_alleles_with_deletions
 from gpubench.io.contents import Contents
 from gpubench.io.files import companion, fields_of
 from gpubench.io.formats.plink_samples import COLUMNS, sample_facts
@@ -61,8 +63,28 @@ def read_ped(path: Path, selection: Selection) -> Contents:
     letters, letter_of_word = np.unique([word.upper() for word in words.to_pylist()], return_inverse=True)
     alleles = letter_of_word.astype(np.min_scalar_type(len(letters) ** 2))[codes]
     pairs = [(first, second) for first in letters.tolist() for second in letters.tolist()]
-    calls, counted_alleles = count_alleles(path, alleles[:, ::2] * len(letters) + alleles[:, 1::2], pairs, loci.index)
+    genotypes = alleles[:, ::2] * len(letters) + alleles[:, 1::2]
+    deletions = _sites_with_deletions(alleles, letters.tolist())
+    calls, counted_alleles = count_alleles_with_deletions(path, genotypes, pairs, loci.index, deletions)
     return Contents.of(facts.index, loci.index, calls, counted_alleles, facts=facts, loci=loci)
+
+
+def _sites_with_deletions(alleles: NDArray[Any], letters: list[str]) -> NDArray[np.bool_]:
+    """PLINK's gap is 0, so a dash beside one other allele is a deletion.
+
+    Some exports write dashes for gaps. That shows at sites with two other alleles, and then only heterozygotes count.
+    """
+    if "-" not in letters:
+        return np.zeros(alleles.shape[1] // 2, bool)
+    by_site, is_real = alleles.reshape(len(alleles), -1, 2), np.array([own not in NO_ALLELE for own in letters])
+    is_dash, real = by_site == letters.index("-"), is_real[by_site]
+    highest, lowest = (
+        np.where(real, by_site, 0).max(axis=(0, 2)),
+        np.where(real, by_site, len(letters)).min(axis=(0, 2)),
+    )
+    has_dash, has_two = is_dash.any(axis=(0, 2)), highest > lowest
+    has_heterozygote = (is_dash & real[:, :, ::-1]).any(axis=(0, 2))
+    return ~has_two & (has_heterozygote if (has_dash & has_two).any() else has_dash & real.any(axis=(0, 2)))
 
 
 def read_raw(path: Path, selection: Selection) -> Contents:
@@ -81,7 +103,7 @@ def read_raw(path: Path, selection: Selection) -> Contents:
     codes, words = encode_rows(path, lines.values(fields, columns), len(columns))
     facts = sample_facts(path, lines.leads, COLUMNS)
     cells = Cells(Table(str(path), names, codes, words, lines.numbers), selection.source.gap)
-    values, _ = read_features(cells, np.arange(len(names)), selection.source)
+    values = read_features(cells, np.arange(len(names)), selection.source).values
     alleles = [(additive[i][2], additive[i][3] or UNKNOWN) for i in columns]
     notes = ["Left out the _HET columns, which repeat the calls."] if len(additive) < len(matches) else []
     return Contents.of(facts.index, names, values, alleles, notes, facts=facts)

@@ -15,7 +15,7 @@ from gpubench.io.formats.arrays import check_archive
 from gpubench.io.limits import MAX_GENOTYPES
 
 VERSION = 1
-TEXT_FIELDS = ("name", "samples", "features", "alleles", "classes", "groups", "notes")
+TEXT_FIELDS = ("name", "samples", "features", "alleles", "classes", "groups", "notes", "categories")
 
 
 def save(dataset: Dataset, path: Path | str) -> None:
@@ -36,8 +36,8 @@ def read_stored(path: Path) -> Contents:
             arrays = dict(archive)
         if arrays.pop("version") != VERSION:
             raise InputError(f"{path} was written by another version of gpubench. Read it with that version.")
-        plain = {name: tuple(arrays[name].tolist()) for name in ("classes", "notes")} | {"name": str(arrays["name"])}
-        arrays.update(plain)
+        arrays |= {name: tuple(arrays[name].tolist()) for name in ("classes", "notes", "categories") if name in arrays}
+        arrays |= {name: arrays[name].item() for name in ("name", "ploidy") if name in arrays}
         dataset = Dataset(**arrays)
         if dataset.values.shape != (len(dataset.samples), len(dataset.features)):
             raise ValueError("its names do not fit its matrix")

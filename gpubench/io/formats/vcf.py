@@ -70,6 +70,17 @@ def _by_index(vcf: Any, selection: Selection) -> Iterator[Any]:
             yield from vcf(chromosome + span)
 
 
+def _has_no_reads(record: Any) -> Any:
+    """For each sample. GATK writes 0/0 where it has no data. An imputed call needs no reads, and has DS or GP."""
+    field = next((name for name in ("DP", "AD") if name in record.FORMAT), None)
+    if field is None or {"DS", "GP"} & set(record.FORMAT):
+        return False
+    depths = record.format(field)
+    if depths.dtype.kind not in "if":  # the header does not declare it
+        return np.char.strip(depths, "0,") == ""
+    return (depths[:, 0] == 0) & ~(depths > 0).any(axis=1)
+
+
 class Matrix:
     """Records gathered one at a time. Dosages are read if asked for, or if the first record has no calls."""
 
@@ -78,7 +89,7 @@ class Matrix:
         self.values = bytearray()
         self.loci: dict[str, tuple[str, int]] = {}
         self.alleles: list[tuple[str, str]] = []
-        self.haploid = 0
+        self.haploid = self.without_reads = 0
 
     def add(self, name: str, record: Any) -> None:
         self.dosages |= not self.loci and "GT" not in record.FORMAT and "DS" in record.FORMAT
@@ -91,13 +102,17 @@ class Matrix:
 
     def _calls(self, name: str, record: Any) -> NDArray[np.int8]:
         alleles = record.genotype.array()[:, :-1]  # the last column is the phase
-        if alleles.shape[1] > 2 or alleles.max() > len(record.ALT):
-            fault = "more than two alleles in a call" if alleles.shape[1] > 2 else "a call of an allele not in ALT"
+        is_polyploid = alleles.shape[1] > 2 and (alleles[(alleles[:, 2] != ABSENT)] > MISSING).any()  # ././. is a gap
+        if is_polyploid or alleles.max() > len(record.ALT):
+            fault = "more than two alleles in a call" if is_polyploid else "a call of an allele not in ALT"
             raise InputError(f"{self.path}: {name!r} has {fault}. Correct it, or leave it out with --ignore.")
-        first, last = alleles[:, 0], alleles[:, -1]
+        first, last = alleles[:, 0], alleles[:, :2][:, -1]
         is_haploid = (last == ABSENT) | (alleles.shape[1] == 1)
         second = np.where(is_haploid, first, last)
         is_called = (first > MISSING) & (second > MISSING)
+        is_unread = is_called & (first == 0) & (second == 0) & _has_no_reads(record)
+        is_called &= ~is_unread
+        self.without_reads += int(np.count_nonzero(is_unread))
         self.haploid += int(np.count_nonzero(is_haploid & is_called))
         return np.where(is_called, (first > 0).astype(np.int8) + (second > 0), GAP).astype(np.int8)
 
@@ -116,6 +131,8 @@ class Matrix:
     def _notes(self) -> Iterable[str]:
         if self.dosages:
             yield "Read dosages (DS), as continuous features."
+        if self.without_reads:
+            yield f"Read {counted(self.without_reads, 'reference call')} with a depth of 0 as gaps."
         if self.haploid:
             yield f"Read {counted(self.haploid, 'haploid call')} as homozygous (0 or 2)."
         yield from note_on_many_alleles(self.alleles)

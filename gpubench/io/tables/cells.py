@@ -1,6 +1,6 @@
 """What a table's cells mean: calls, pairs of alleles, numbers or gaps."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from enum import IntFlag, auto
 from typing import Any
 
@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 
 from gpubench.dataset import GAP
 from gpubench.errors import InputError
-from gpubench.io.alleles import count_alleles
 from gpubench.io.tables.table import Table
 
 GAP_WORDS = ("", "na", "n/a", "#n/a", "<na>", "nan", "null", ".", "--", "?", "undef")
@@ -19,8 +18,8 @@ NO_CALL = r"(?i)^(-|00|NC|[-.N0] ?[-.N0]|[-.N][/|:][-.N]|[ACGTBID1][ /|:]?[-.N]|
 NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 COMMA_NUMBER = r"^[-+]?\d*,\d+([eE][-+]?\d+)?$"
 THOUSANDS = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
-RUN_OF_CALLS, SHORTEST_RUN = r"^[01259]+$", 20  # BLUPF90 puts a sample's calls in one cell
 PAIR = r"(?i)^[ACGTBID][ /|:]?[ACGTBID]$"
+POLYPLOID = r"^([AB]{3,8}|[AC]{3,8}|[AG]{3,8}|[AT]{3,8}|[CG]{3,8}|[CT]{3,8}|[GT]{3,8})$"
 VCF_CALLS = {f"{a}{bar}{b}": a + b for a in (0, 1) for b in (0, 1) for bar in "/|"}
 
 
@@ -32,7 +31,7 @@ class Holds(IntFlag):
     MINUS_ONE = auto()  # a gap among calls, if twos rule out the coding -1/0/1
     MINUS_NINE = auto()  # a gap among calls, and a value otherwise
     NUMBER = auto()
-    PAIR = auto()
+    PAIR = auto()  # or a polyploid's alleles
     NO_CALL = auto()  # a gap among calls, and text otherwise
     TEXT = auto()
 
@@ -44,14 +43,14 @@ NUMERIC = CALL | Holds.MINUS_ONE | Holds.MINUS_NINE | Holds.NUMBER
 class Cells:
     """A table's words, each sorted and, where it is a number, parsed. `holds` says what each column has in it."""
 
-    def __init__(self, table: Table, gaps: Sequence[str] = ()) -> None:
+    def __init__(self, table: Table, gaps: Sequence[str] = (), codes: Mapping[str, float] = {}) -> None:
         self.table = table
         self.numbers = np.full(len(table.words), np.nan) if table.fractions is None else table.fractions.copy()
         self.sorts, spelt = np.full(len(table.words), Holds.NUMBER, np.uint8), np.isnan(self.numbers)
         self.sorts[np.isin(self.numbers, _parse_numbers(pa.array(gaps, pa.large_string())))] = 0
         words = table.words.filter(spelt)
-        self.numbers[spelt] = numbers = _parse_numbers(words)
-        self.sorts[spelt] = _sort_words(words, numbers, gaps)
+        self.numbers[spelt] = numbers = _decoded(words, _parse_numbers(words), codes)
+        self.sorts[spelt] = _sort_words(words, numbers, gaps, codes)
         self.numbers[self.sorts == 0] = np.nan
         self.holds = np.bitwise_or.reduce(self.sorts[table.codes], axis=0)
 
@@ -70,16 +69,6 @@ class Cells:
         self._refuse_doubtful(columns)
         return np.where(self.sorts & CALL, self.numbers, GAP).astype(np.int8)[self.table.codes[:, columns]]
 
-    def allele_counts(self, columns: NDArray[np.intp]) -> tuple[NDArray[np.int8], NDArray[np.str_]]:
-        table = self.table.take_columns(columns)
-        used = np.zeros(len(table.words), bool)
-        used[table.codes] = True
-        pairs = [("", "")] * len(used)
-        for index in np.flatnonzero(used & (self.sorts == Holds.PAIR)).tolist():
-            word = table.words[index].as_py().upper()
-            pairs[index] = word[0], word[-1]
-        return count_alleles(table.origin, table.codes, pairs, table.names)
-
     def _refuse_doubtful(self, columns: NDArray[np.intp]) -> None:
         doubtful = _doubtful(self.table, self.numbers)
         for row, column in np.argwhere(doubtful[self.table.codes[:, columns]])[:1] if doubtful.any() else ():
@@ -97,14 +86,19 @@ def _parse_numbers(words: pa.Array) -> NDArray[np.float64]:
     """NaN for a word that is no finite number."""
     numbers, is_number = np.full(len(words), np.nan), _matches(words, NUMBER)
     numbers[is_number] = words.filter(is_number).cast(pa.float64()).to_numpy()
-    long = np.flatnonzero(is_number & (pc.binary_length(words).to_numpy() >= SHORTEST_RUN))
-    numbers[long[_matches(words.take(long), RUN_OF_CALLS)]] = np.nan
     others = np.flatnonzero(~is_number)
     with_comma = others[_matches(words.take(others), COMMA_NUMBER)]
     numbers[with_comma] = pc.replace_substring(words.take(with_comma), ",", ".").cast(pa.float64()).to_numpy()
-    vcf_call = pc.index_in(words.take(others), pa.array(VCF_CALLS, pa.large_string())).fill_null(-1).to_numpy()
-    numbers[others[vcf_call >= 0]] = np.array(list(VCF_CALLS.values()))[vcf_call[vcf_call >= 0]]
+    numbers[others] = _decoded(words.take(others), numbers[others], VCF_CALLS)
     return np.where(np.isinf(numbers), np.nan, numbers)
+
+
+def _decoded(words: pa.Array, numbers: NDArray[np.float64], codes: Mapping[str, float]) -> NDArray[np.float64]:
+    """`numbers`, but for the words that `codes` gives a value."""
+    if codes:
+        places = pc.index_in(words, pa.array(list(codes), pa.large_string())).fill_null(-1).to_numpy()
+        numbers[places >= 0] = np.array(list(codes.values()))[places[places >= 0]]
+    return numbers
 
 
 def _doubtful(table: Table, numbers: NDArray[np.float64]) -> NDArray[np.bool_]:
@@ -117,15 +111,17 @@ def _doubtful(table: Table, numbers: NDArray[np.float64]) -> NDArray[np.bool_]:
     return could_be_thousands & (has_comma != comma_is_decimal)
 
 
-def _sort_words(words: pa.Array, numbers: NDArray[np.float64], gaps: Sequence[str]) -> NDArray[Any]:
+def _sort_words(
+    words: pa.Array, numbers: NDArray[np.float64], gaps: Sequence[str], codes: Mapping[str, float]
+) -> NDArray[Any]:
     sorts = np.select(
         [(numbers == 0) | (numbers == 1), numbers == 2, numbers == -1, numbers == -9, ~np.isnan(numbers)],
         [Holds.ZERO_OR_ONE, Holds.TWO, Holds.MINUS_ONE, Holds.MINUS_NINE, Holds.NUMBER],
         Holds.TEXT,
     ).astype(np.uint8)
     text = np.flatnonzero(sorts == Holds.TEXT)
-    sorts[text[_matches(words.take(text), PAIR)]] = Holds.PAIR
+    sorts[text[_matches(words.take(text), f"({PAIR})|{POLYPLOID}")]] = Holds.PAIR
     sorts[text[_matches(words.take(text), NO_CALL)]] = Holds.NO_CALL
-    gap_words = pa.array([*GAP_WORDS, *(word.lower() for word in gaps)], pa.large_string())
+    gap_words = pa.array({*GAP_WORDS, *map(str.lower, gaps)} - {*map(str.lower, codes)}, pa.large_string())
     sorts[pc.is_in(pc.utf8_lower(words), gap_words).to_numpy(zero_copy_only=False)] = 0
     return sorts

@@ -1,12 +1,13 @@
 """From the columns that are features to a matrix. Whatever could be read in two ways is refused."""
 
 import re
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gpubench.errors import InputError
+from gpubench.io.alleles import count_alleles
 from gpubench.io.source import Source
 from gpubench.io.tables.cells import CALL, NUMERIC, Cells, Holds
 from gpubench.io.wording import listed
@@ -30,14 +31,17 @@ def are_calls(cells: Cells, columns: NDArray[np.intp]) -> bool:
     return bool(2 * fits.sum() > len(fits))
 
 
-def read_features(
-    cells: Cells, columns: NDArray[np.intp], source: Source
-) -> tuple[NDArray[Any], NDArray[np.str_] | None]:
-    """The values in these columns, and their alleles where cells name them."""
+class Features(NamedTuple):
+    values: NDArray[Any]
+    alleles: NDArray[np.str_] | None = None  # where cells name them
+    ploidy: int = 2
+
+
+def read_features(cells: Cells, columns: NDArray[np.intp], source: Source) -> Features:
     if are_pairs(cells, columns):
         _require_only(cells, columns, AMONG_CALLS & ~Holds.TWO | Holds.PAIR, "a pair of alleles")
         _require_no_ones(cells, columns)
-        return cells.allele_counts(columns)
+        return _allele_counts(cells, columns)
     if source.kind is None:
         _refuse_other_codings(cells, columns)
     if source.kind == "genotypes" or (source.kind is None and are_calls(cells, columns)):
@@ -45,9 +49,33 @@ def read_features(
         _require_only(
             cells, columns, AMONG_CALLS, "a genotype", " If the table is not genotypes, add --kind continuous."
         )
-        return cells.calls(columns), None
+        return Features(cells.calls(columns))
+    return Features(read_numbers(cells, columns))
+
+
+def read_numbers(cells: Cells, columns: NDArray[np.intp]) -> NDArray[np.float64]:
     _require_only(cells, columns, NUMERIC, "a number")
-    return cells.continuous(columns), None
+    return cells.continuous(columns)
+
+
+def _allele_counts(cells: Cells, columns: NDArray[np.intp]) -> Features:
+    """Calls from pairs such as AG; or from a polyploid's AAAG, a dose of 0 to 4."""
+    table = cells.table.take_columns(columns)
+    words = {
+        code: re.sub("[ /|:]", "", word) for code, word in table.used_words().items() if cells.sorts[code] == Holds.PAIR
+    }
+    lengths = {len(word) for word in words.values()}
+    if len(lengths) > 1 or any(len({*word.upper()}) < len({*word}) for word in words.values()):
+        raise InputError(
+            f"{table.origin} mixes genotypes such as {listed(sorted(set(words.values())), most=6)}. "
+            "Give each its value with --codes, as in --codes AA=0,Aa=1,aa=2."
+        )
+    letters = [sorted(words.get(code, "").upper()) or [""] for code in range(len(table.words))]
+    calls, alleles = count_alleles(table.origin, table.codes, [(own[0], own[-1]) for own in letters], table.names)
+    if (ploidy := lengths.pop()) == 2:
+        return Features(calls, alleles)
+    later = np.array([own.count(own[-1]) for own in letters], float)[table.codes]  # in a heterozygote, the counted one
+    return Features(np.select([calls == 0, calls > 0], [0, later], np.nan), alleles, ploidy)
 
 
 def _all_but(sorts: int) -> int:
@@ -61,7 +89,8 @@ def _require_only(cells: Cells, columns: NDArray[np.intp], allowed: int, what: s
         others = f" Other such {cells.table.axes[1]}s: {listed(names[1:])}." if len(names) > 1 else ""
         raise InputError(
             f"{cells.first(_all_but(allowed), faulty[0])}, which is not {what}. Correct it, declare it a gap with "
-            f"--gap, or name the {cells.table.axes[1]} with --label, --id or --ignore.{more}{others}"
+            f"--gap, give it a value with --codes, or name the {cells.table.axes[1]} with --label, --id, "
+            f"--categories or --ignore.{more}{others}"
         )
 
 
@@ -90,8 +119,8 @@ def _refuse_other_codings(cells: Cells, columns: NDArray[np.intp]) -> None:
         )
     if len(suspects) == len(columns) and np.isin(numbers, NUMBERED_PAIRS).all():
         raise InputError(
-            f"{cell}, like a pair of numbered alleles. Write such calls in letters or as a .ped file; if they are "
-            "values, add --kind continuous."
+            f"{cell}, like a pair of numbered alleles. Give their values, as in --codes 11=0,12=1,22=2; if they are "
+            "measurements, add --kind continuous."
         )
 
 

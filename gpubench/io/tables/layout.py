@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import chain, islice, pairwise
+from itertools import chain, dropwhile, islice, pairwise
 
 import numpy as np
 import pyarrow.compute as pc
@@ -17,14 +17,16 @@ Row = tuple[int, list[str]]  # its number in the file, and its cells
 
 HEAD_ROWS = 30
 VALUE = re.compile(r"[-+]?\d*[.,]?\d+([eE][-+]?\d+)?|[ACGTB][ /]?[ACGTB]|NA|--|\.|")
-COMMENT = re.compile(r"##|#\s+")
+COMMENT = re.compile(r"##|#%|#\s+")
+ABOVE_THE_HEADER = re.compile(r"\*|<Phenotype>|<Numeric>")  # the first cell of such rows, from DArT and TASSEL
+COLUMN_TYPES = {"taxa", "data", "factor", "covariate"}  # TASSEL's row of these is above the header too
 TOTALS = ("total", "totals", "grandtotal", "sum", "mean", "average")
 
 
 def table_from_rows(origin: object, rows: Iterable[Row], expected: Sequence[str] = ()) -> Table:
     """`expected` are column names that the user gave: a row that holds one is the header."""
     rows = (row for row in rows if any(map(str.strip, row[1])))
-    head = list(islice(rows := _without_comments(rows), HEAD_ROWS))
+    head = list(islice(rows := dropwhile(_is_above_the_header, _without_comments(rows)), HEAD_ROWS))
     if not head:
         raise InputError(f"{origin} is empty. Export it again.")
     start = _header_position([cells for _, cells in head], expected)
@@ -53,6 +55,11 @@ def _without_comments(rows: Iterator[Row]) -> Iterator[Row]:
             break
         header = number, [cells[0][comment.end() :], *cells[1:]]
     yield from rows
+
+
+def _is_above_the_header(row: Row) -> bool:
+    cells = row[1]
+    return bool(ABOVE_THE_HEADER.fullmatch(cells[0])) or (cells[0] == "taxa" and {"data"} <= {*cells} <= COLUMN_TYPES)
 
 
 def _header_position(head: list[list[str]], expected: Sequence[str]) -> int:

@@ -1,6 +1,7 @@
 """Which column of a table holds the ids, and which others are not features."""
 
 import re
+from collections.abc import Iterable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,10 +9,12 @@ from numpy.typing import NDArray
 from gpubench.errors import InputError
 from gpubench.io import names
 from gpubench.io.source import Source
-from gpubench.io.tables.cells import Cells, Holds
+from gpubench.io.tables.categories import has_few_words, refuse_unknown_codes
+from gpubench.io.tables.cells import NUMERIC, Cells, Holds
 from gpubench.io.tables.features import are_calls, are_pairs
 
 FEWEST_ROWS_TO_JUDGE = 4  # 0, 1, 2 are genotypes
+MANY_COLUMNS = 20
 WORD_OR_DATE = re.compile(r"[^\W\d]|\D*$|\d+([-/.])\d+\1\d+")
 
 
@@ -22,7 +25,7 @@ def id_column(cells: Cells, source: Source, taken: set[int]) -> int | None:
         return table.index_of(source.id, "--id")
     named = [i for i in _named_as_ids(cells) if i not in taken]
     surely = [i for i in named if names.plain(table.names[i]) not in names.ROW_NUMBERS]
-    worded = [i for i in np.flatnonzero(cells.holds & Holds.TEXT)[:20].tolist() if _is_worded_id(cells, i)]
+    worded = [i for i in np.flatnonzero(cells.holds & Holds.TEXT)[:20].tolist() if _is_mostly_words(cells, i)]
     ranked = [i for i in surely or (*worded, *named, *_row_numbers(cells)) if i not in taken]
     # A column that is surely the ids is returned even if they repeat, so that the repeat is refused.
     return next((i for i in ranked if not names.repeated(table.column(i))), surely[0] if surely else None)
@@ -42,8 +45,8 @@ def _could_be_id(cells: Cells, column: int) -> bool:
     return not is_measured or names.plain(cells.table.names[column]).endswith(("id", "sample"))
 
 
-def _is_worded_id(cells: Cells, column: int) -> bool:
-    """A few words among numbers or gaps are mistakes, not ids."""
+def _is_mostly_words(cells: Cells, column: int) -> bool:
+    """A few words among numbers, calls or gaps are mistakes."""
     sorts = cells.sorts[cells.table.codes[:, column]]
     return bool(2 * np.count_nonzero(sorts == Holds.TEXT) > len(sorts))
 
@@ -58,26 +61,55 @@ def _row_numbers(cells: Cells) -> list[int]:
     return [i for i in whole.tolist() if (np.diff(np.sort(cells.column(i))) == 1).all()]
 
 
-def not_features(cells: Cells, source: Source, taken: set[int]) -> list[int]:
-    """Further ids, row numbers, outcomes, pedigrees and remarks. Among genotypes, also covariates such as sex."""
+def not_features(cells: Cells, taken: set[int]) -> set[int]:
+    """Further ids, row numbers, outcomes and pedigrees."""
     table = cells.table
     aside = {*names.find_usual((*names.OUTCOMES, *names.BOOKKEEPING), table.names), *_named_as_ids(cells)}
     aside |= {*_row_numbers(cells), *(i for i, name in enumerate(table.names) if names.NAMED_AS_ID.search(name))}
-    aside |= _remarks(cells, remaining(cells, taken | aside))
-    covariates = set(names.find_usual(names.COVARIATES, table.names))
-    rest = remaining(cells, taken | aside | covariates)
-    holds_genotypes = len(rest) > 0 and (are_pairs(cells, rest) or are_calls(cells, rest))
-    if source.kind == "genotypes" or (source.kind is None and holds_genotypes):
-        aside |= covariates
-    return sorted(aside - taken)
+    return aside - taken
 
 
-def _remarks(cells: Cells, columns: NDArray[np.intp]) -> set[int]:
-    """Columns of words, and not of numbers with units. Where most are such, they are features in an unknown code."""
-    texts = columns[np.isin(cells.holds[columns], (Holds.TEXT, Holds.TEXT | Holds.NO_CALL))].tolist()
-    if 2 * len(texts) > len(columns):
-        return set()
-    return {i for i in texts if all(WORD_OR_DATE.match(word) for word in cells.table.column(i))}
+def categories_and_remarks(cells: Cells, source: Source, taken: set[int]) -> tuple[list[int], set[int]]:
+    """Of the columns that are left: those to read as categories, and those to leave out.
+
+    Among genotypes, all words are left out, and so are covariates such as sex.
+    """
+    table, left = cells.table, remaining(cells, taken)
+    only_words = left[(cells.holds[left] & NUMERIC == 0) & (cells.holds[left] > 0)]
+    worded = only_words[cells.holds[only_words] & Holds.TEXT > 0].tolist()
+    covariates = set(names.find_usual(names.COVARIATES, table.names)) - taken
+    rest = remaining(cells, taken | covariates | set(worded))
+    are_genotypes = not source.categories and len(rest) > 0 and (are_pairs(cells, rest) or are_calls(cells, rest))
+    if source.kind == "genotypes" or (not source.categories and _are_markers(cells, rest, source, len(worded))):
+        remarks = _remarks(cells, [i for i in worded if not cells.holds[i] & Holds.PAIR or _is_mostly_words(cells, i)])
+        return [], remarks | (
+            covariates if source.kind == "genotypes" or (are_genotypes and not source.kind) else set()
+        )
+    if source.kind is None and 2 * len(worded) > len(left) and not table.categories:
+        refuse_unknown_codes(cells, only_words.tolist())
+    declared = [i for i in left.tolist() if table.names[i] in table.categories] if table.categories else []
+    outcomes = set(names.find_usual(names.MAYBE_OUTCOMES, table.names))
+    categories = [i for i in sorted({*only_words.tolist(), *declared} - outcomes) if has_few_words(cells, i)]
+    plain_genotypes = are_genotypes and source.kind is None and not categories
+    return categories, _remarks(cells, set(worded) - set(categories)) | (covariates if plain_genotypes else set())
+
+
+def _are_markers(cells: Cells, columns: NDArray[np.intp], source: Source, worded: int) -> bool:
+    """A few columns of 0 and 1 may be any facts. Many are markers, as are many of -1/0/1 or of doses up to 2."""
+    if len(columns) <= worded:
+        return False
+    if are_pairs(cells, columns) or (are_calls(cells, columns) and (cells.holds[columns] & Holds.TWO).any()):
+        return source.kind is None or len(columns) >= MANY_COLUMNS
+    if len(columns) < MANY_COLUMNS or not worded:
+        return False
+    values = cells.numbers[cells.table.codes[:, columns[:200]]]
+    values = values[np.isfinite(values)]
+    return bool(np.isin(values, (-9, -1, 0, 1)).all() or (values.min() >= 0 and 1 < values.max() <= 2))
+
+
+def _remarks(cells: Cells, columns: Iterable[int]) -> set[int]:
+    """Columns of words or dates, and not of numbers with units."""
+    return {i for i in columns if all(WORD_OR_DATE.match(word) for word in cells.table.column(i))}
 
 
 def remaining(cells: Cells, taken: set[int]) -> NDArray[np.intp]:

@@ -34,9 +34,19 @@ class Table:
     decimal_comma: bool = False  # true where the file's form settles that 1,234 is a fraction
     notes: tuple[str, ...] = ()
     fractions: NDArray[np.float64] | None = None  # for each word; NaN where it is spelt out
+    categories: tuple[str, ...] = ()  # the columns that the file or frame declares to be categories
 
     def column(self, index: int) -> list[str]:
         return [tidy(word) for word in self._spelt(self.codes[:, index])]
+
+    def word(self, row: int, column: int) -> str:
+        return self._spelt(self.codes[row, [column]])[0]
+
+    def used_words(self) -> dict[int, str]:
+        """By code. A table that was cut from a larger one still lists the larger one's."""
+        used = np.zeros(len(self.words), bool)
+        used[self.codes] = True
+        return dict(zip((codes := np.flatnonzero(used)).tolist(), self._spelt(codes), strict=True))
 
     def _spelt(self, codes: NDArray[Any]) -> list[str]:
         words = self.words.take(codes)
@@ -66,7 +76,7 @@ class Table:
     def cell(self, row: int, column: int) -> str:
         """Where a cell is and what it holds, to start a message with."""
         place = f"{self.axes[0]} {self.places[row]}, {self.axes[1]} {self.names[column]!r}"
-        return f"{self.origin}, {place} holds {self._spelt(self.codes[row, [column]])[0][:60]!r}"
+        return f"{self.origin}, {place} holds {self.word(row, column)[:60]!r}"
 
 
 class Encoder:

@@ -1,7 +1,7 @@
 """Tables with a row for each feature and a column for each sample."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -18,6 +18,7 @@ ABOUT_VARIANTS = (
     *("cm", "ref", "alt", "allele1", "allele2", "alleles", "counted", "strand", "maf"),
     *("assembly", "center", "protlsid", "assaylsid", "panellsid", "panel", "qccode"),  # HapMap's
 )
+TASSEL_CORNER = "<Marker>"  # it heads a column of samples, and says what the header holds
 GENOTYPE = re.compile(r"-?\d?(\.\d*)?|[A-Z]{2}")
 
 
@@ -27,14 +28,30 @@ class Turned(NamedTuple):
     alleles: dict[str, tuple[str, str]]
 
 
+def has_samples_in_columns(table: Table, label_ids: Set[str]) -> bool:
+    """On the evidence: which way the labels' ids lie, else the markers' names, else what the header calls the rows."""
+    first_columns = [table.column(column) for column in range(min(3, len(table.names)))]
+    ids = {name for name in label_ids if not (name.isdigit() and len(name) < 7 and int(name) <= max(table.codes.shape))}
+    in_header, in_a_column = len(ids & {*table.names}), max(len(ids & {*words}) for words in first_columns)
+    if 2 * in_header > len(table.names) and in_header > in_a_column:
+        return True
+    if 2 * in_a_column > len(table.codes) or table.names[0] == TASSEL_CORNER or _are_markers(table.names[:200]):
+        return False
+    return variant_column(table) is not None
+
+
+def _are_markers(words: Sequence[str]) -> bool:
+    return 2 * sum(bool(names.MARKER_NAME.match(word)) for word in words) > len(words)
+
+
 def variant_column(table: Table) -> int | None:
-    """The column that shows each row to be a variant: by its name, or by holding rs numbers."""
+    """The column that shows each row to be a variant: by its name, or by holding the names that markers have."""
     for column in names.find_usual(names.VARIANT_IDS, table.names[:10]):
         words = table.column(column)
         if len(set(words)) > 0.9 * len(words) and not all(map(GENOTYPE.fullmatch, words)):
             return column
     for column in range(min(3, len(table.names))):
-        if 2 * sum(bool(re.fullmatch(r"rs\d+", word)) for word in table.column(column)) > len(table.codes):
+        if _are_markers(table.column(column)):
             return column
     return None
 
