@@ -70,6 +70,12 @@ def test_axiom_calls_below_hundreds_of_comments_with_labels_by_file_name(read_te
     assert read_text(text, "calls.txt", labels=labels, label="y").samples.tolist() == ["cow01", "cow02"]
 
 
+def test_darts_codes_hold_after_pandas_has_made_them_floats():
+    assert_is_the_herd(read(Source(), pd.read_csv(CASES / "dart-one-row" / "dart1_nostars.csv", na_values="-")))
+    floats = pd.read_csv(CASES / "dart-one-row" / "dart1_nostars.csv", na_values="-").astype({"cow01": float})
+    assert_is_the_herd(read(Source(), floats.astype(str)))
+
+
 def test_dart_with_a_row_for_each_allele(read_text):
     lines = ["AlleleID,CloneID,SNP,RepAvg," + ",".join(TRUTH.index)]
     for number, marker in enumerate(TRUTH):

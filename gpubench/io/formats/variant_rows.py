@@ -41,6 +41,9 @@ class VariantRows:
         names.require_unique(self.table.origin, samples.values(), "sample id")
         loci = loci_in(self.table, self.variants)
         variants = self.variants if loci is None else loci.index.tolist()
+        if "" in variants:
+            place = self.table.places[variants.index("")]
+            raise InputError(f"{self.table.origin}, row {place} names no variant. Remove that row, or name it.")
         names.require_unique(self.table.origin, variants, "variant")
         cells = replace(self.table.take_columns(list(samples)), names=list(samples.values()))
         return cells.transposed(variants).take_columns(np.arange(1, len(variants) + 1))

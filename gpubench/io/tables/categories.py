@@ -16,7 +16,7 @@ from gpubench.io.tables.cells import Cells
 from gpubench.io.wording import listed
 
 MOST_WORDS = 20
-WORD_OR_RANGE = re.compile(r"[^\W\d]|\D*$|[<>=(\[].*\d|\d[\d.]*(\+| ?(-|to) ?[\d.]+)$")
+WORD_OR_RANGE = re.compile(r"[^\W\d]|\D*$|[<>=(\[].*\d|\d[\d.]*(\+|st|nd|rd|th| ?(-|to) ?[\d.]+)$")
 YES_OR_NO = {"yes", "no", "y", "n", "true", "false", "t", "f"}
 FEWEST_MARKERS = 5
 
@@ -35,7 +35,7 @@ def has_few_words(cells: Cells, column: int) -> bool:
     recur = 2 <= len(distinct) <= min(MOST_WORDS, len(words) // 2)
     if cells.table.names[column] in cells.table.categories:
         return len(distinct) <= max(MOST_WORDS, len(words) // 2)
-    return recur and 2 * len(words) > len(cells.table.codes) and all(map(WORD_OR_RANGE.match, distinct))
+    return recur and 2 * len(words) > len(cells.table.codes) and any(map(WORD_OR_RANGE.match, distinct))
 
 
 def refuse_unknown_codes(cells: Cells, columns: list[int]) -> None:

@@ -49,7 +49,7 @@ class Cells:
         self.sorts, spelt = np.full(len(table.words), Holds.NUMBER, np.uint8), np.isnan(self.numbers)
         self.sorts[np.isin(self.numbers, _parse_numbers(pa.array(gaps, pa.large_string())))] = 0
         words = table.words.filter(spelt)
-        self.numbers[spelt] = numbers = _decoded(words, _parse_numbers(words), codes)
+        self.numbers[spelt] = numbers = _recoded(words, _parse_numbers(words), codes)
         self.sorts[spelt] = _sort_words(words, numbers, gaps, codes)
         self.numbers[self.sorts == 0] = np.nan
         self.holds = np.bitwise_or.reduce(self.sorts[table.codes], axis=0)
@@ -91,6 +91,14 @@ def _parse_numbers(words: pa.Array) -> NDArray[np.float64]:
     numbers[with_comma] = pc.replace_substring(words.take(with_comma), ",", ".").cast(pa.float64()).to_numpy()
     numbers[others] = _decoded(words.take(others), numbers[others], VCF_CALLS)
     return np.where(np.isinf(numbers), np.nan, numbers)
+
+
+def _recoded(words: pa.Array, numbers: NDArray[np.float64], codes: Mapping[str, float]) -> NDArray[np.float64]:
+    """A code that is a number stands for that number however it is spelt: 2 or 2.0."""
+    keys, recoded = _parse_numbers(pa.array(list(codes), pa.large_string())), numbers.copy()
+    for key, value in zip(keys, codes.values(), strict=True):
+        recoded[numbers == key] = value
+    return _decoded(words, recoded, codes)
 
 
 def _decoded(words: pa.Array, numbers: NDArray[np.float64], codes: Mapping[str, float]) -> NDArray[np.float64]:
