@@ -45,9 +45,7 @@ class Kernel:
         carries a hash of every solver's source.
         """
         entry = with_globals(template, {"solve": solve})
-        entry.__qualname__ = (
-            f"{self.name}_{_source_hash()}_{self.cuda_lanes}_{self.cuda_turns}_{int(100 * self.cuda_occupancy)}"
-        )
+        entry.__qualname__ = f"{self.name}_{_source_hash()}"
         return entry
 
 

@@ -58,6 +58,9 @@ def emulated_cuda(multiprocessors=1, idle_kernel=None):
             with patch.object(cuda, "compiled", Launcher):
                 super().launch(*arguments)
 
+        def can_compile_ahead(self, kernel):
+            return False
+
         def to_host(self, array):
             return from_device(array)
 
