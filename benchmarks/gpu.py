@@ -59,16 +59,21 @@ def _run(arguments, path):
             with suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)
 
-        timer = threading.Timer(STEP_SECONDS, stop_it_and_its_workers)
-        timer.start()
+        def watch():
+            """A worker that outlived the step would keep its output open, and hold the GPU."""
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(STEP_SECONDS)
+            stop_it_and_its_workers()
+
+        threading.Thread(target=watch, daemon=True).start()
         try:
             for line in process.stdout:
                 print(line, end="", flush=True)
                 saved.write(line)
             return process.wait()
-        finally:
-            timer.cancel()
+        except KeyboardInterrupt:
             stop_it_and_its_workers()
+            raise
 
 
 if __name__ == "__main__":
