@@ -5,11 +5,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from gpubench.compile_cache import cached_njit
 from gpubench.dataset import GAP, Dataset
 from gpubench.protocol.correlation import uncorrelated
 from gpubench.protocol.imputation import Calls, fill_from_ld
 
 EXTREME = 1e15  # of a range: solvers square values in float32, whose limit is 3e38
+FARTHEST = 1e9  # training ranges
 
 
 class FeatureCounts(NamedTuple):
@@ -31,9 +33,12 @@ def prepare(
         values = fill_from_ld(_oriented(values, train_rows), train_rows)
     else:
         values = _fill_with_medians(values, train_rows)
-    called, lowest, highest = values.shape[1], values[:train_rows].min(axis=0), values[:train_rows].max(axis=0)
+    called, (lowest, highest) = values.shape[1], _extremes(values[:train_rows])
     varies = lowest < highest
-    values = _at_ordinary_scale(_keep(values, varies), train_rows, (highest / 2 - lowest / 2)[varies])
+    values, lowest, highest = _keep(values, varies), lowest[varies], highest[varies]
+    if values.dtype != np.int8:
+        values = _within_reach(values, train_rows, lowest, highest)
+        values = _at_ordinary_scale(values, train_rows, highest / 2 - lowest / 2)
     varying = values.shape[1]
     values = _keep(values, uncorrelated(values[:train_rows], max_correlation))
     return values, FeatureCounts(features - called, called - varying, varying - values.shape[1], values.shape[1])
@@ -71,6 +76,25 @@ def _oriented(calls: Calls, train_rows: int) -> Calls:
     flip[even] = twos[:, even].argmax(axis=0) <= zeros[:, even].argmax(axis=0)
     # A marker with no homozygote in training is constant there, and goes whichever way it is counted.
     return calls ^ ((~calls & 1) * 2 * flip)  # swaps the even codes, 0 and 2
+
+
+@cached_njit
+def _extremes(values: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Each column's, in one pass: on a narrow table NumPy's two take a quarter of all preparation."""
+    lowest, highest = values[0].copy(), values[0].copy()
+    for row in range(len(values)):
+        for column in range(values.shape[1]):
+            lowest[column] = min(lowest[column], values[row, column])
+            highest[column] = max(highest[column], values[row, column])
+    return lowest, highest
+
+
+def _within_reach(values: NDArray[Any], train_rows: int, lowest: NDArray[Any], highest: NDArray[Any]) -> NDArray[Any]:
+    """A test value that is absurdly far from all training values is brought in to where it overflows nothing."""
+    with np.errstate(over="ignore"):
+        floor, ceiling = lowest - FARTHEST * (highest - lowest), highest + FARTHEST * (highest - lowest)
+    least, most = _extremes(values[train_rows - 1 :])
+    return values.clip(floor, ceiling) if ((least < floor) | (most > ceiling)).any() else values
 
 
 def _at_ordinary_scale(values: NDArray[Any], train_rows: int, half_ranges: NDArray[np.float64]) -> NDArray[Any]:

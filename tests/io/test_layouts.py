@@ -93,6 +93,12 @@ def test_hapmap_with_a_third_allele_counts_all_but_the_first():
     assert "At 1 site with several" in dataset.notes[-1]
 
 
+def test_hapmap_that_was_converted_to_numbers(read_text):
+    table = pd.read_csv(CASES / "hapmap-one-letter" / "one.hmp.txt", sep="\t", keep_default_na=False)
+    table[TRUTH.index] = spelt("012").T.to_numpy()
+    assert_is_the_herd(read_text(table.to_csv(index=False, sep="\t")))
+
+
 def test_a_dash_is_an_allele_unless_the_file_uses_it_for_gaps(read_text, tmp_path):
     dataset = read(Source(data=CASES / "dash-allele" / "dash.ped"))
     assert (dataset.gaps().sum(), dataset.values[:4, 1].tolist()) == (0, [2, 1, 1, 0])

@@ -29,6 +29,12 @@ def test_extreme_units_give_the_result_of_ordinary_ones(run, factor, columns):
     np.testing.assert_allclose(run(values, labels, **study).predictions["score"], expected["score"], atol=5e-3)
 
 
+def test_one_absurd_value_fails_no_fit(run):
+    values, labels = continuous(150, 4)
+    values[7, 3] = 1e300
+    assert set(run(values, labels, models=MODELS, repeats=6).rows["status"]) == {"ok"}
+
+
 @given(st.lists(st.integers(-300, 300), min_size=3, max_size=3))
 def test_preparation_keeps_every_column_within_float32(exponents):
     values = continuous(30, 3)[0]

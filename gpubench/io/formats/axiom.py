@@ -13,7 +13,7 @@ ABOUT_PROBESETS = (
     *("", "probesetid", "affysnpid", "dbsnprsid", "extendedrsid", "chrid", "chromosome", "start", "stop"),
     *("physicalposition", "position", "strand", "allelea", "alleleb", "refallele", "altallele", "flank"),
 )
-NO_CALLS = ("NoCall", "---", "OTV", "-2")  # -1 is a gap among any calls; OTV and -2 are off-target variants
+NO_CALLS = ("NoCall", "---", "OTV", "-1", "-2")  # OTV and -2 are off-target variants
 
 
 def recognises(table: Table) -> bool:

@@ -14,6 +14,7 @@ from gpubench.io.source import Source
 from gpubench.io.tables.table import Table
 
 ONE_ROW = {"0": 0, "1": 2, "2": 1}
+GAPS = ("-",)
 ABOUT_MARKERS = (  # the samples follow the last of these
     *("alleleid", "cloneid", "snp", "snpposition", "callrate", "oneratio", "oneratioref", "oneratiosnp"),
     *("freqhomref", "freqhomsnp", "freqhets", "pic", "picref", "picsnp", "avgpic", "avgcountref", "avgcountsnp"),
@@ -30,13 +31,14 @@ def read(table: Table, source: Source) -> Contents:
     samples = dict(list(enumerate(table.names))[first:])
     variants = table.column(column_named(table, "alleleid", "cloneid"))
     if not has_columns(table, "alleleid"):
-        return VariantRows(table, "SilicoDArT, with 1 for presence", variants, samples).read(source)
+        return VariantRows(table, "SilicoDArT, with 1 for presence", variants, samples).read(source, gaps=GAPS)
     # An id reads CLONE|F|0-SNP-SNP. In the row of a reference allele the first SNP is left out.
     is_reference = np.array([bool(re.search(r"\|\d+--\d", name)) for name in variants])
     if not is_reference.any():
-        contents = VariantRows(table, "DArT, with a row for each SNP", variants, samples).read(source, ONE_ROW)
+        contents = VariantRows(table, "DArT, with a row for each SNP", variants, samples).read(source, ONE_ROW, GAPS)
     elif is_reference[::2].all() and not is_reference[1::2].any() and len(variants) % 2 == 0:
-        contents = _joined(VariantRows(table, "DArT, with a row for each allele", variants, samples).read(source))
+        rows = VariantRows(table, "DArT, with a row for each allele", variants, samples)
+        contents = _joined(rows.read(source.model_copy(update={"kind": "genotypes"}), gaps=GAPS))
     else:
         raise InputError(f"{table.origin} has two rows for some SNPs, but not in pairs. Use the report as delivered.")
     changes = {name: re.search(r"([ACGT])>([ACGT])$", name) for name in contents.data.features.tolist()}

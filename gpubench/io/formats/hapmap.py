@@ -19,21 +19,20 @@ ABOUT_SITES = (
     *("protlsid", "assaylsid", "panellsid", "panel", "qccode", ""),
 )
 HETEROZYGOTES = {"R": "AG", "Y": "CT", "S": "CG", "W": "AT", "K": "GT", "M": "AC", "0": "+-"}
+NUMBER = re.compile(r"[12]|\d\.\d+")  # in a file that was converted to doses
 CALL = re.compile(r"([ACGTBIDN+.-])[ /|:]?([ACGTBIDN+.-])?")
 
 
 def recognises(table: Table) -> bool:
-    return has_columns(table, "rs", "alleles", "chrom", "pos", "strand") and not _is_numeric(table)
-
-
-def _is_numeric(table: Table) -> bool:
-    return bool({"1", "2"} & set(table.column(len(table.names) - 1)))
+    return has_columns(table, "rs", "alleles", "chrom", "pos", "strand")
 
 
 def read(table: Table, source: Source) -> Contents:
     about = set(find_usual(ABOUT_SITES, table.names))
     samples = {column: name for column, name in enumerate(table.names) if column not in about}
     rows = VariantRows(table, "HapMap", table.column(column_named(table, "rs")), samples)
+    if source.codes or any(NUMBER.fullmatch(word) for word in table.column(len(table.names) - 1)):
+        return rows.read(source)
     cells = rows.turned(source)
     pairs = _pairs(cells, {*GAP_WORDS, "00", *map(str.lower, source.gap)} - {"--"})
     listed = [own.upper().split("/") for own in table.column(column_named(table, "alleles"))]

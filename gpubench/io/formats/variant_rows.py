@@ -59,6 +59,5 @@ class VariantRows:
     def read(self, source: Source, codes: Mapping[str, float] = {}, gaps: tuple[str, ...] = ()) -> Contents:
         """Where cells are calls or pairs of alleles, once the layout's `codes` and `gaps` are applied."""
         cells = Cells(self.turned(source), (*gaps, *source.gap), source.codes or codes)
-        as_calls = source.model_copy(update={"kind": "genotypes"})
-        features = read_features(cells, np.arange(len(self.variants)), as_calls)
+        features = read_features(cells, np.arange(len(self.variants)), source)
         return self.contents(source, features.values, features.alleles).with_data(ploidy=features.ploidy)

@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 
 from gpubench.errors import InputError
 from gpubench.io.limits import MAX_CELLS, check_size
-from gpubench.io.names import label_key
-from gpubench.io.tables.cells import Cells
+from gpubench.io.names import MAYBE_OUTCOMES, find_usual, label_key
+from gpubench.io.source import Source
+from gpubench.io.tables.cells import NUMERIC, Cells
 from gpubench.io.wording import listed
 
 MOST_WORDS = 20
@@ -21,26 +22,37 @@ YES_OR_NO = {"yes", "no", "y", "n", "true", "false", "t", "f"}
 FEWEST_MARKERS = 5
 
 
-def words_in(cells: Cells, column: int) -> list[str]:
+def find_categories(cells: Cells, columns: NDArray[np.intp], source: Source) -> list[int]:
+    """Those of `columns` that hold a few words or are declared as categories, unless their name suggests an outcome."""
+    table, holds = cells.table, cells.holds[columns]
+    worded = columns[(holds & NUMERIC == 0) & (holds > 0)].tolist()
+    if source.kind is None and 2 * len(worded) > len(columns) and not table.categories:
+        _refuse_unknown_codes(cells, worded)
+    declared = {i for i, name in enumerate(table.names) if name in table.categories} & set(columns.tolist())
+    outcomes = set(find_usual(MAYBE_OUTCOMES, table.names))
+    return [i for i in sorted(declared.union(worded) - outcomes) if _has_few_words(cells, i)]
+
+
+def _words_in(cells: Cells, column: int) -> list[str]:
     """Each row's word in lower case, or "" for a gap."""
     words, is_gap = cells.table.column(column), cells.sorts[cells.table.codes[:, column]] == 0
     keys = {word: label_key(word) for word in set(words)}
     return ["" if gap else keys[word] for word, gap in zip(words, is_gap, strict=True)]
 
 
-def has_few_words(cells: Cells, column: int) -> bool:
+def _has_few_words(cells: Cells, column: int) -> bool:
     """Not ids, dates, measurements with units or the odd remark: most rows have a word, and words recur."""
-    words = [word for word in words_in(cells, column) if word]
+    words = [word for word in _words_in(cells, column) if word]
     distinct = set(words)
-    recur = 2 <= len(distinct) <= min(MOST_WORDS, len(words) // 2)
     if cells.table.names[column] in cells.table.categories:
         return len(distinct) <= max(MOST_WORDS, len(words) // 2)
+    recur = 2 <= len(distinct) <= min(MOST_WORDS, len(words) // 2)
     return recur and 2 * len(words) > len(cells.table.codes) and any(map(WORD_OR_RANGE.match, distinct))
 
 
-def refuse_unknown_codes(cells: Cells, columns: list[int]) -> None:
+def _refuse_unknown_codes(cells: Cells, columns: list[int]) -> None:
     """Many columns of the same few words may be genotypes, whose order categories would lose."""
-    vocabularies = [set(words_in(cells, column)) - {""} for column in columns[:100]]
+    vocabularies = [set(_words_in(cells, column)) - {""} for column in columns[:100]]
     words = set().union(*vocabularies)
     shared = len(words) <= max(map(len, vocabularies), default=0) + 2 or all(len(word) <= 2 for word in words)
     if len(columns) >= FEWEST_MARKERS and shared and not words <= YES_OR_NO:
@@ -53,7 +65,7 @@ def refuse_unknown_codes(cells: Cells, columns: list[int]) -> None:
 
 def indicators(cells: Cells, column: int) -> tuple[list[str], NDArray[np.float64]]:
     """The features' names, and their values: NaN in all of them for a gap."""
-    words = np.array(words_in(cells, column))
+    words = np.array(_words_in(cells, column))
     distinct = np.unique(words[words != ""])
     check_size(cells.table.origin, len(words), len(distinct), MAX_CELLS)
     values = np.where((words == "")[:, None], np.nan, words[:, None] == distinct)

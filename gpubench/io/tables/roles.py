@@ -1,7 +1,6 @@
 """Which column of a table holds the ids, and which others are not features."""
 
 import re
-from collections.abc import Iterable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +8,7 @@ from numpy.typing import NDArray
 from gpubench.errors import InputError
 from gpubench.io import names
 from gpubench.io.source import Source
-from gpubench.io.tables.categories import has_few_words, refuse_unknown_codes
+from gpubench.io.tables.categories import find_categories
 from gpubench.io.tables.cells import NUMERIC, Cells, Holds
 from gpubench.io.tables.features import are_calls, are_pairs
 
@@ -70,46 +69,33 @@ def not_features(cells: Cells, taken: set[int]) -> set[int]:
 
 
 def categories_and_remarks(cells: Cells, source: Source, taken: set[int]) -> tuple[list[int], set[int]]:
-    """Of the columns that are left: those to read as categories, and those to leave out.
-
-    Among genotypes, all words are left out, and so are covariates such as sex.
-    """
-    table, left = cells.table, remaining(cells, taken)
-    only_words = left[(cells.holds[left] & NUMERIC == 0) & (cells.holds[left] > 0)]
-    worded = only_words[cells.holds[only_words] & Holds.TEXT > 0].tolist()
-    covariates = set(names.find_usual(names.COVARIATES, table.names)) - taken
+    """Of the columns that are left: those to read as categories, and those to leave out."""
+    left = remaining(cells, taken)
+    worded = left[(cells.holds[left] & NUMERIC == 0) & (cells.holds[left] & Holds.TEXT > 0)].tolist()
+    covariates = set(names.find_usual(names.COVARIATES, cells.table.names)) - taken
     rest = remaining(cells, taken | covariates | set(worded))
-    are_genotypes = not source.categories and len(rest) > 0 and (are_pairs(cells, rest) or are_calls(cells, rest))
-    if source.kind == "genotypes" or (not source.categories and _are_markers(cells, rest, source, len(worded))):
-        remarks = _remarks(cells, [i for i in worded if not cells.holds[i] & Holds.PAIR or _is_mostly_words(cells, i)])
-        return [], remarks | (
-            covariates if source.kind == "genotypes" or (are_genotypes and not source.kind) else set()
-        )
-    if source.kind is None and 2 * len(worded) > len(left) and not table.categories:
-        refuse_unknown_codes(cells, only_words.tolist())
-    declared = [i for i in left.tolist() if table.names[i] in table.categories] if table.categories else []
-    outcomes = set(names.find_usual(names.MAYBE_OUTCOMES, table.names))
-    categories = [i for i in sorted({*only_words.tolist(), *declared} - outcomes) if has_few_words(cells, i)]
-    plain_genotypes = are_genotypes and source.kind is None and not categories
-    return categories, _remarks(cells, set(worded) - set(categories)) | (covariates if plain_genotypes else set())
+
+    among_markers = source.kind == "genotypes" or _are_markers(cells, rest, source, len(worded))
+    categories = [] if among_markers else find_categories(cells, left, source)
+    # A marker with a mistyped call is no remark: it must be refused.
+    remarks = [i for i in worded if not cells.holds[i] & Holds.PAIR or _is_mostly_words(cells, i)]
+    aside = {i for i in remarks if i not in categories and all(map(WORD_OR_DATE.match, cells.table.column(i)))}
+
+    only_calls = len(rest) > 0 and (are_pairs(cells, rest) or are_calls(cells, rest))
+    is_genotypes = source.kind == "genotypes" or (only_calls and not (source.kind or source.categories or categories))
+    return categories, aside | covariates if is_genotypes else aside
 
 
 def _are_markers(cells: Cells, columns: NDArray[np.intp], source: Source, worded: int) -> bool:
     """A few columns of 0 and 1 may be any facts. Many are markers, as are many of -1/0/1 or of doses up to 2."""
-    if len(columns) <= worded:
+    if source.categories or len(columns) <= worded:
         return False
     if are_pairs(cells, columns) or (are_calls(cells, columns) and (cells.holds[columns] & Holds.TWO).any()):
         return source.kind is None or len(columns) >= MANY_COLUMNS
-    if len(columns) < MANY_COLUMNS or not worded:
-        return False
     values = cells.numbers[cells.table.codes[:, columns[:200]]]
     values = values[np.isfinite(values)]
-    return bool(np.isin(values, (-9, -1, 0, 1)).all() or (values.min() >= 0 and 1 < values.max() <= 2))
-
-
-def _remarks(cells: Cells, columns: Iterable[int]) -> set[int]:
-    """Columns of words or dates, and not of numbers with units."""
-    return {i for i in columns if all(WORD_OR_DATE.match(word) for word in cells.table.column(i))}
+    like_markers = np.isin(values, (-9, -1, 0, 1)).all() or (values.min() >= 0 and 1 < values.max() <= 2)
+    return len(columns) >= MANY_COLUMNS and bool(like_markers)
 
 
 def remaining(cells: Cells, taken: set[int]) -> NDArray[np.intp]:

@@ -16,7 +16,6 @@ from gpubench.io.wording import listed
 ABOUT_VARIANTS = (
     *(*names.VARIANT_IDS, *names.CHROMOSOMES, *names.POSITIONS, "", "id", "name", "index"),
     *("cm", "ref", "alt", "allele1", "allele2", "alleles", "counted", "strand", "maf"),
-    *("assembly", "center", "protlsid", "assaylsid", "panellsid", "panel", "qccode"),  # HapMap's
 )
 TASSEL_CORNER = "<Marker>"  # it heads a column of samples, and says what the header holds
 GENOTYPE = re.compile(r"-?\d?(\.\d*)?|[A-Z]{2}")
