@@ -30,8 +30,8 @@ def with_words_of(reference: Dataset, table: Dataset) -> Dataset:
     for name in reference.categories:
         own = np.flatnonzero(np.char.startswith(table.features, f"{name}="))
         lacking = np.setdiff1d(reference.features[reference.columns_of[name]], table.features)
-        if len(own) and len(lacking):
-            zeros = np.where(table.gaps()[:, own[:1]], np.nan, np.zeros(len(lacking)))
+        if len(lacking) and (len(own) or name in table.categories):  # with no features of its own, it is all gaps
+            zeros = np.where(table.gaps()[:, own].all(axis=1, keepdims=True), np.nan, np.zeros(len(lacking)))
             numbers = np.where(table.gaps(), np.nan, table.values)
             table = replace(table, features=np.append(table.features, lacking), values=np.hstack([numbers, zeros]))
     return table

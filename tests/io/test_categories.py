@@ -73,6 +73,13 @@ def test_a_study_learns_from_words_and_predicts_for_rows_that_lack_some(tmp_path
         gpubench.predict(results, TABLE.drop(columns="stage"), quiet=True)
 
 
+def test_a_new_sample_may_have_a_gap_for_a_word(tmp_path):
+    results = gpubench.run(TABLE, label="status", **SMALL, out=tmp_path / "run")
+    blank = TABLE.assign(stage=[None, *STAGE[1:]])
+    alone, in_company = (gpubench.predict(results, own, quiet=True)["score"][0] for own in (blank[:1], blank))
+    assert alone == in_company
+
+
 def test_a_word_that_only_test_rows_have_changes_no_other_score(tmp_path):
     table = TABLE.assign(part=np.where(np.arange(ROWS) < 90, "train", "test"))
     other = table.assign(stage=[*STAGE[:-2], "V", "V"])
