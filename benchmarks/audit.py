@@ -7,13 +7,13 @@ that the audit itself tuned, with both of its main rules. The line shown is the 
 import numpy as np
 import pandas as pd
 from harness import HERD, HERE, print_table
+from imputation import fill_from_ld
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import average_precision_score, precision_recall_fscore_support
 
 import gpubench
 from gpubench.io import Source, read_labelled
-from gpubench.protocol.imputation import fill_from_ld
 
 SOURCES = {
     "simulated herd": Source(data=HERD, labels=HERD.with_suffix(".csv"), label="carrier"),

@@ -19,12 +19,12 @@ from peers import timed_solve
 from sampling import Sample
 
 from gpubench import Results
-from gpubench.engines import NOT_IN_CUML, Placement, open_engine
-from gpubench.protocol.evaluation import evaluate
-from gpubench.threads import thread_count, using_threads
+from gpubench._utils.threads import thread_count, using_threads
+from gpubench.engines import Placement, open_engine
+from gpubench.resampling.evaluation import evaluate
 
 CUML_SECONDS = 2
-CPU, SKLEARN, CUML = Placement("batched", "cpu"), Placement("sklearn", "cpu"), Placement("cuml", "cuda")
+CPU, SKLEARN, CUML = Placement("batched", "cpu"), "sklearn", "cuml"
 
 
 def compare(run):
@@ -41,11 +41,11 @@ def _row(sample, name, seconds):
     problems, count = sample.problems(name, thread_count()), sample.problem_count(name)
     if model.algorithm == "forest":  # cuML needs seconds for one forest, so the middle candidate stands for all
         middle, count = model.candidate_count // 2, count * model.candidate_count
-        problems = [replace(own, candidates=own.candidates[middle : middle + 1]) for own in problems]
-    ours, on_cpu = (open_engine(on, model.algorithm, model.scale).solve(problems) for on in (placement, CPU))
+        problems = [own.with_candidate(np.minimum(middle, own.n_candidates - 1)) for own in problems]
+    ours, on_cpu = (list(map(open_engine(on, model.learner).solve, problems)) for on in (placement, CPU))
     sklearn = Parallel(thread_count())(delayed(_warm_then_timed)(SKLEARN, model, own) for own in problems)
-    cuml = _on_cuml(model, problems) if placement.device == "cuda" and model.algorithm not in NOT_IN_CUML else {}
-    threshold = model.rules.threshold
+    cuml = _on_cuml(model, problems) if placement.device == "cuda" and model.learner.cuml_dtype else {}
+    threshold = model.learner.threshold
     return [
         f"`{name}`",
         seconds,
@@ -59,21 +59,22 @@ def _row(sample, name, seconds):
 
 
 def _on_cpu(sample, name):
-    model, cells = sample.plan.study.models[name], sample.cells(name)
+    model, cells = sample.plan.study.models[name], sample.cells[name]
     start = time.perf_counter()
-    evaluate(open_engine(CPU, model.algorithm, model.scale), name, model, cells)
-    return (time.perf_counter() - start) * sample.cell_count(name) / len(cells)
+    evaluate(open_engine(CPU, model.learner), sample.matrices, name, cells)
+    return (time.perf_counter() - start) * sample.cell_count(name) / len(cells.matrix)
 
 
-def _warm_up(placement, model, problem):
+def _warm_up(library, model, problem):
     """Imports and first calls are off the clock."""
-    cheap = {name: 2 if name == "trees" else value for name, value in problem.candidates[0].items()}
-    timed_solve(placement, model, replace(problem, candidates=[cheap]))
+    first = problem.with_candidate(0)
+    cheap = {name: np.full_like(values, 2) if name == "trees" else values for name, values in first.params.items()}
+    timed_solve(library, model, replace(first, params=cheap))
 
 
-def _warm_then_timed(placement, model, problem):
-    _warm_up(placement, model, problem)
-    return timed_solve(placement, model, problem)
+def _warm_then_timed(library, model, problem):
+    _warm_up(library, model, problem)
+    return timed_solve(library, model, problem)
 
 
 def _on_cuml(model, problems):
@@ -89,7 +90,7 @@ def _on_cuml(model, problems):
 
 def _agreement(ours, theirs, threshold):
     """The share of equal predictions, over all candidates, among our positives or our negatives: the lower."""
-    own, other = (np.concatenate([each.values.ravel() > threshold for each in side]) for side in (ours, theirs))
+    own, other = (np.concatenate([each.scores.ravel() > threshold for each in side]) for side in (ours, theirs))
     return f"{min(np.mean(other[own == label] == label) for label in np.unique(own)):.1%}"
 
 

@@ -14,17 +14,18 @@ from llvmlite import ir
 from numba.extending import intrinsic
 
 from gpubench import Study
-from gpubench.engines import open_device
+from gpubench._utils.terminal import Terminal
+from gpubench._utils.threads import using_threads
+from gpubench.data.loading import read_inputs
 from gpubench.engines.batched import Batched
-from gpubench.protocol.features import prepare_splits
-from gpubench.protocol.splits import partition, turns
-from gpubench.protocol.tuning import Trial
+from gpubench.resampling.evaluation import Cells, Trials
+from gpubench.resampling.matrices import prepare_matrices
+from gpubench.resampling.splits import SplitIds, draw_splits
 from gpubench.runner.hardware import count_gpus
-from gpubench.runner.inputs import read_inputs
 from gpubench.solvers import bayes, gram, lasso, mlp, projector, smo, splits_on_calls, splits_on_numbers
-from gpubench.solvers.cpu import WORDS, Cpu
-from gpubench.terminal import Terminal
-from gpubench.threads import using_threads
+from gpubench.solvers.backends import open_device
+from gpubench.solvers.backends.cpu import WORDS, Cpu
+from gpubench.solvers.backends.device import no_scratch
 
 WORK = np.zeros(2, "i8")  # operations, and bytes read from the shared matrix
 
@@ -90,13 +91,14 @@ class Counting(Cpu):
     def __init__(self, patience):
         self.smo_patience, self.solvers = patience, {}
 
-    def launch(self, kernel, tasks, batch, scratch):
+    def launch(self, kernel, tasks, batch, scratch=no_scratch):
         if kernel not in self.solvers:
             counted = replace(kernel, parts={**kernel.parts, **COUNTED})
             self.solvers[kernel] = counted.link(numba.njit(error_model="numpy"), WORDS)
         work = scratch(1)
         for task in range(tasks):
             self.solvers[kernel](task, 0, batch, work)
+        return work
 
 
 def floors(scratch, options):
@@ -126,26 +128,31 @@ def _cases():
         (noise, (None, None), "calls"),
         (factorial, (values, values[:, :5].sum(1) > 0), "numbers"),
     ):
-        (pool,) = read_inputs(study, *data, Terminal(quiet=True)).pools.values()
-        (split,) = prepare_splits(partition(study, pool, next(turns(study))), ["all"])
+        pools, first = read_inputs(study, *data, Terminal(quiet=True)).pools, np.zeros(1, int)
+        splits = draw_splits(study, pools, first, SplitIds.of(study.repeats_by_scheme).take(first))
+        matrices, cell = (
+            prepare_matrices(Cpu(), splits, first, np.array(["all"])),
+            Cells(first, first + 0.1, np.array(["none"])),
+        )
         for name, model in study.models.items():
-            yield f"{name}, {kind}", model, Trial(split, 0.1, name, model, False).inner_problems()
+            yield f"{name}, {kind}", model, Trials(matrices, name, cell).inner(first)[0]
 
 
 def _row(device, rates, name, model, problems):
-    matrix, multiply, doubles = problems[0].matrix, projector.multiply, [0]
+    shape, multiply, doubles = problems.stack.shape, projector.multiply, [0]
     if name.endswith("calls") and model.algorithm in ("svm-linear", "svm-radial", "knn"):
-        doubles[0] = 2 * matrix.values.size * matrix.train_rows
+        doubles[0] = 2 * shape.n_rows * shape.n_features * shape.n_train
 
     def counted_multiply(device, left, right, out):
         doubles[0] += 2 * len(left) * right.size
         multiply(device, left, right, out)
 
     WORK[:], projector.multiply = 0, counted_multiply
-    Batched(model.algorithm, model.scale, Counting(device.smo_patience)).solve(problems)
+    counting = replace(problems.stack, device=Counting(device.smo_patience))
+    Batched(model.learner, counting.device).solve(replace(problems, stack=counting))
     projector.multiply, (operations, size) = multiply, WORK
     floor = max(operations / rates[0], size / rates[2]) + doubles[0] / rates[1]
-    seconds = _best(device, lambda: Batched(model.algorithm, model.scale, device).solve(problems), 2)
+    seconds = _best(device, lambda: Batched(model.learner, device).solve(problems), 2)
     return name, operations / 1e9, doubles[0] / 1e9, size / 1e9, 1e3 * floor, 1e3 * seconds, seconds / floor
 
 

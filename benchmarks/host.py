@@ -1,57 +1,90 @@
-"""The work that no GPU shortens: each study's whole command, in jobs of a GPU's size, with the solvers skipped."""
+"""The work that neither a GPU nor more cores shorten: what the main thread does in a whole command.
 
+Jobs are of a GPU's size, and only the solvers' kernel launches are skipped. Array code that is shared among threads
+is a GPU's work too, so it counts with the other threads.
+"""
+
+import atexit
+import gc
 import sys
 import time
 from pathlib import Path
+from statistics import median
 
 import numpy as np
-from harness import HERD, HERD_LABELS, HERE, large_studies, print_table, python
+from harness import HERD, HERD_LABELS, HERE, gpubench, print_table, python, simulate
+
+RUNS = 3
+SOLVERS = ("lasso", "smo", "admm", "knn", "forest", "forest_calls", "bayes", "mlp")
 
 
 def host_work(scratch, options):
     studies = {
         "noise": [HERD, *HERD_LABELS, "--preset", "noise"],
         "factorial": [HERE / "factorial-paper.toml"],
-        **dict(large_studies(scratch)),
     }
 
-    def rows():
-        for name, arguments in studies.items():
-            clock = scratch / "preparation.txt"
-            whole = python(
-                __file__, clock, "run", *arguments, "--device", "cpu", "--no-report", "--out", scratch / name
-            )
-            preparation = sum(map(float, clock.read_text().split()))
-            yield name, preparation, whole.seconds - preparation
+    def row(name):
+        clock, laps = scratch / "clock.txt", []
+        for run in range(RUNS):
+            where = ["--device", "cpu", "--threads", 2, "--no-report", "--out", scratch / f"{name}-{run}"]
+            python(__file__, clock, "run", *studies[name], *where)
+            laps.append(list(map(float, clock.read_text().split())))
+        imports, main, others = np.median(laps, axis=0).tolist()
+        return name, f"{main:.2f}", f"{imports:.2f}", others
 
-    print_table("Host work", ["study", "preparation, on all cores, s", "all else, on one, s"], rows())
+    headings = ["study", "main thread, CPU s", "of which imports", "other threads, CPU s"]
+    print_table(f"Host work, the median of {RUNS} runs", headings, map(row, studies))
+
+
+def many_cells(scratch, options):
+    """Whole commands in which the fits cost next to nothing."""
+    values = np.random.default_rng(0).normal(size=(240, 12))
+    table = np.column_stack([values, values[:, :3].sum(axis=1) > 0.4])
+    np.savetxt(small := scratch / "small.csv", table, "%g", ",", header=",".join("abcdefghijkly"), comments="")
+    small = [small, "--label", "y", "--models", "naive-bayes", "--repeats", 4000, "--noise", _rates(30)]
+    chip = [*simulate(scratch, 3116, 54_000), "--models", "naive-bayes", "--repeats", 2]
+    commands = {
+        "120,000 cells of 240 x 12, `naive-bayes`, all tables": small,
+        "`--dry-run` of 2 million cells": [HERD, *HERD_LABELS, "--repeats", 10_000, "--noise", _rates(40), "--dry-run"],
+        "two splits of a chip, 3,116 x 54,000, `naive-bayes`": chip,
+    }
+
+    def row(number, name):
+        where = (
+            ["--device", options.device, "--no-report", "--out", scratch / f"{number}-{run}"] for run in range(RUNS)
+        )
+        return name, *map(median, zip(*(gpubench("run", *commands[name], *own) for own in where), strict=True))
+
+    print_table(f"The median of {RUNS} runs", ["command", "s", "peak MB"], map(row, range(len(commands)), commands))
+
+
+def _rates(count):
+    return ",".join(f"{rate / 100:g}" for rate in range(count))
 
 
 def _run_without_solvers(clock):
-    from gpubench.cli import main
-    from gpubench.engines.base import Scores
-    from gpubench.engines.batched import FITS
-    from gpubench.runner import in_process, plan
+    from gpubench.cli import GC_THRESHOLD, main
 
-    def skip(stack, problems):
-        stack.pack(problems)
-        return [
-            Scores(np.zeros((len(p.candidates), len(p.asked)), "f4"), np.ones(len(p.candidates), bool))
-            for p in problems
-        ]
+    gc.set_threshold(GC_THRESHOLD)
+    from gpubench.cli import closing  # noqa: F401  # the rest of what a run imports
+    from gpubench.runner import plan, run  # noqa: F401
+    from gpubench.solvers.backends.cpu import Cpu
 
-    def timed(*arguments, prepare=in_process.prepare_job):
-        start = time.perf_counter()
-        prepared = prepare(*arguments)
-        print(time.perf_counter() - start, file=clock)
-        return prepared
+    def launch(device, kernel, tasks, batch, *scratch, launch=Cpu.launch):
+        if kernel.name not in SOLVERS:
+            return launch(device, kernel, tasks, batch, *scratch)
+        getattr(batch, "converged", np.empty(0))[:] = True
+        return scratch[0](1) if scratch else None
 
-    FITS.update(dict.fromkeys(FITS, skip))
-    plan.CPU_PROBLEMS, in_process.prepare_job = plan.GPU_PROBLEMS, timed
-    in_process.InProcess.warm_up = lambda *_: None
+    def stop(imports):
+        clock.write_text(f"{imports} {time.thread_time()} {time.process_time() - time.thread_time()}")
+
+    Cpu.launch, Cpu.ample_bytes, Cpu.can_compile_ahead = launch, lambda _: np.inf, lambda *_: False
+    plan.CPU_PROBLEMS = plan.GPU_PROBLEMS
+    atexit.register(stop, time.thread_time())
     main()
 
 
 if __name__ == "__main__":
-    with Path(sys.argv.pop(1)).open("w") as file:
-        _run_without_solvers(file)
+    _run_without_solvers(Path(sys.argv.pop(1)))

@@ -15,12 +15,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from gpubench.dataset import GAP, Dataset
 from gpubench.io import Source
 from gpubench.io.beagle import impute_with_beagle
+from gpubench.io.dataset import GAP, Dataset
 from gpubench.io.formats.dispatch import read_file
 from gpubench.io.selection import Selection
-from gpubench.protocol.imputation import fill_from_ld
+from gpubench.preprocessing.genotypes import fit_ld_imputer
+from gpubench.solvers.backends.cpu import Cpu
+from gpubench.solvers.stack import Stack
 
 
 def placed_genotypes(path: Path) -> tuple[Dataset, pd.DataFrame]:
@@ -28,6 +30,11 @@ def placed_genotypes(path: Path) -> tuple[Dataset, pd.DataFrame]:
     if contents.loci is None:
         raise SystemExit(f"{path} has no positions, which Beagle needs.")
     return contents.data.take_features(contents.loci["position"].to_numpy() > 0), contents.loci
+
+
+def fill_from_ld(calls: NDArray[np.int8], train_rows: int) -> NDArray[np.int8]:
+    stack = Stack.of(Cpu(), [calls], [train_rows])
+    return fit_ld_imputer(stack, every_matrix=False).transform(stack).columns_of(0).T
 
 
 def fill_with_mean(calls: NDArray[np.int8], train_rows: int) -> NDArray[np.int8]:

@@ -15,7 +15,7 @@ from pathlib import Path
 
 import psutil
 
-from gpubench.errors import InputError
+from gpubench._utils.errors import InputError
 from gpubench.io import Source, read
 from tests.io.writers import GENOTYPE_WRITERS, oversized_files, random_herd
 

@@ -16,10 +16,10 @@ from numpy.typing import NDArray
 from scipy.stats import ttest_rel
 from sklearn.model_selection import StratifiedKFold, StratifiedShuffleSplit
 
-from gpubench.protocol.intervals import FACTORS
-from gpubench.protocol.metrics import Confusion
-from gpubench.report.statistics.comparisons import compare_models
-from gpubench.report.statistics.paired import ALPHA
+from gpubench.stats.comparisons import compare_models
+from gpubench.stats.intervals import FACTORS
+from gpubench.stats.paired import ALPHA
+from gpubench.tasks.metrics import Confusion
 
 MODELS, FEATURES, SHIFT = 5, 8, 0.5
 Array = NDArray[Any]

@@ -7,18 +7,17 @@ import shutil
 import subprocess
 import tempfile
 import time
-from dataclasses import replace
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 
-from gpubench.engines import NOT_IN_CUML, Placement, open_engine
-from gpubench.engines.base import Failure
-from gpubench.engines.sklearn import LIBRARY
+from gpubench._utils.threads import using_threads
+from gpubench.engines import FitByFit
 from gpubench.runner.hardware import count_gpus
-from gpubench.threads import using_threads
+from gpubench.solvers.backends import open_device
 
 GLMNET = """
 suppressMessages(library(glmnet))
@@ -32,52 +31,54 @@ cat(system.time(fit(read("lambda")))[["elapsed"]])
 
 def peers_for(model):
     """Those that are installed and have this model, by name."""
-    found = {"scikit-learn": partial(_engine, Placement("sklearn", "cpu"), None)}
+    found = {"scikit-learn": partial(_library, "sklearn")}
     if model.algorithm == "lasso" and shutil.which("Rscript"):
         found["glmnet"] = _glmnet
     if model.algorithm in ("forest", "knn", "svm-linear", "svm-radial") and find_spec("sklearnex"):
-        found["intelex"] = partial(_engine, Placement("sklearn", "cpu"), _intelex())
-    if model.algorithm not in NOT_IN_CUML and find_spec("cuml") and count_gpus()[0]:
-        found["cuML"] = partial(_engine, Placement("cuml", "cuda"), None)
+        found["intelex"] = partial(_library, "sklearnex")
+    if model.learner.cuml_dtype and find_spec("cuml") and count_gpus()[0]:
+        found["cuML"] = partial(_library, "cuml")
     return found
 
 
 def _intelex():
+    """scikit-learn-intelex's classes, each on one core."""
     from sklearnex import ensemble, neighbors, svm
 
-    return replace(
-        LIBRARY,
-        forest=partial(ensemble.RandomForestClassifier, n_jobs=1),
-        neighbours=partial(neighbors.NearestNeighbors, n_jobs=1),
-        svc=partial(svm.SVC, n_jobs=1),
-        vote_share=lambda forest, x: forest.predict_proba(x)[:, 1],
+    def on_one_core(module, name):
+        return SimpleNamespace(**{name: partial(getattr(module, name), n_jobs=1)})
+
+    return SimpleNamespace(
+        __name__="sklearnex",
+        ensemble=on_one_core(ensemble, "RandomForestClassifier"),
+        neighbors=on_one_core(neighbors, "NearestNeighbors"),
+        svm=on_one_core(svm, "SVC"),
     )
 
 
-def timed_solve(placement, model, problem, library=None):
-    """The seconds, and the scores. `library` takes the place of the engine's own."""
-    engine = open_engine(placement, model.algorithm, model.scale)
-    if library:
-        engine.recipe = library.recipes()[model.algorithm]
-        engine._wants_kernel = lambda *_: False  # on a precomputed kernel it would only call libsvm
+def timed_solve(library, model, problem):
+    """The seconds, and the solution."""
     with using_threads(1):
+        engine = FitByFit(model.learner, open_device("cuda" if library == "cuml" else "cpu"), library)
+        if library == "sklearnex":
+            engine.library, engine._wants_kernel = _intelex(), lambda *_: False  # a kernel would only go to libsvm
         start = time.perf_counter()
-        (result,) = engine.solve([problem])
+        solution = engine.solve(problem)
         seconds = time.perf_counter() - start - engine.kernel_seconds
-    return np.inf if isinstance(result, Failure) else seconds, result
+    return np.inf if solution.failure[0] else seconds, solution
 
 
-def _engine(placement, library, model, problem):
-    return timed_solve(placement, model, problem, library)[0]
+def _library(library, model, problem):
+    return timed_solve(library, model, problem)[0]
 
 
 def _glmnet(model, problem):
-    values = problem.matrix.centred(model.scale)
+    values, fitted = problem.stack.centred(0, problem.scale), np.flatnonzero(problem.weight[0])
     arrays = {
-        "x": values[np.flatnonzero(problem.fitted)].T,
-        "y": problem.labels[problem.fitted],
-        "asked": values[problem.asked].T,
-        "lambda": [candidate["lambda"] for candidate in problem.candidates],
+        "x": values[fitted].T,
+        "y": problem.y[0, fitted],
+        "asked": values[problem.test_index[0]].T,
+        "lambda": problem.params["lambda"][0],
     }
     with tempfile.TemporaryDirectory() as folder:
         for name, array in arrays.items():

@@ -25,6 +25,7 @@ TABLES = {
     "growth": commands.growth,
     "floors": floors.floors,
     "host": host.host_work,
+    "cells": host.many_cells,
     "scaling": scaling.scheduler,
     "findings": findings.factorial,
     "audit": audit.beside_cleanlab,

@@ -1,13 +1,15 @@
 """A few of a finished run's problems, on which slower engines can be timed."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from gpubench.api import request_for
-from gpubench.protocol.evaluation import Cell
-from gpubench.protocol.tuning import Trial
-from gpubench.runner.jobs import prepare_job, split_key
+from gpubench._utils.terminal import Terminal
+from gpubench.api.run import request_for
+from gpubench.resampling.evaluation import Trials
+from gpubench.runner.jobs import cells_by_model, prepare_job
 from gpubench.runner.run import planned
-from gpubench.terminal import Terminal
+from gpubench.solvers.backends import open_device
 
 
 class Sample:
@@ -15,22 +17,21 @@ class Sample:
 
     def __init__(self, run):
         with planned(request_for(run / "study.toml"), Terminal(quiet=True), in_process=True) as ready:
-            self.plan = ready.plan
+            self.plan = plan = ready.plan
             ready.inputs.fill(Terminal(quiet=True), None)
-        self._first = [cell for cell in self.plan.cells() if cell.repeat == 1]
-        self._prepared = prepare_job(self.plan, self._first)
-
-    def cells(self, name):
-        return [Cell(self._prepared[split_key(key)], key.noise, key.remedy) for key in self._first if key.model == name]
+        first = (cells := plan.cells())[plan.split_ids.repeat[plan.axes(cells).split] == 1]
+        self.matrices = prepare_job(plan, first)
+        self.cells = {name: own for name, _, own in cells_by_model(plan, first)}
 
     def cell_count(self, name):
-        return sum(cell.model == name for cell in self.plan.cells())
+        return np.count_nonzero(self.plan.axes(self.plan.cells()).model == list(self.plan.study.models).index(name))
 
     def problems(self, name, count):
-        """One from each of up to `count` cells, evenly spread: an inner fold if the model is tuned, else the fit."""
-        cells, model = self.cells(name), self.plan.study.models[name]
-        chosen = [cells[round(place)] for place in np.linspace(0, len(cells) - 1, min(count, len(cells)))]
-        return [_problem(Trial(cell.split, cell.noise, name, model, False)) for cell in chosen]
+        """A batch of one from each of up to `count` cells, evenly spread: an inner fold if the model is tuned."""
+        trials = Trials(self.matrices, name, self.cells[name])
+        chosen = np.linspace(0, len(trials.batch) - 1, min(count, len(trials.batch))).round().astype(int)
+        tuned = self.plan.study.models[name].candidate_count > 1
+        return [_alone(trials.inner(own)[0].take([0]) if tuned else trials.batch.take(own)) for own in chosen[:, None]]
 
     def problem_count(self, name):
         """How many such problems the whole run has."""
@@ -38,8 +39,7 @@ class Sample:
         return self.cell_count(name) * (study.inner_folds if study.models[name].candidate_count > 1 else 1)
 
 
-def _problem(trial):
-    if len(trial.candidates) > 1:
-        return trial.inner_problems()[0]
-    rows = trial.split.matrix.train_rows
-    return trial.problem(np.ones(rows, bool), np.arange(rows, len(trial.split.matrix.values)), trial.candidates, -1)
+def _alone(batch):
+    """With only its own matrix, on the host, so that it can travel to another process."""
+    stack = batch.stack.part(slice(batch.matrix[0], batch.matrix[0] + 1), open_device("cpu"))
+    return replace(batch, stack=stack, matrix=0 * batch.matrix, test_index=batch.test_index[:, : batch.n_test[0]])

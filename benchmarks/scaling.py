@@ -3,18 +3,19 @@
 import time
 from dataclasses import replace
 from functools import partial
+from threading import Event
 
 import pyarrow as pa
 from harness import HERE, print_table
 
-from gpubench.api import request_for
+from gpubench._utils.terminal import Terminal
+from gpubench.api.run import request_for
 from gpubench.runner.executors import Resources, open_executor
-from gpubench.runner.folder import RunFolder
 from gpubench.runner.jobs import prepare_job, run_job
 from gpubench.runner.run import planned
-from gpubench.runner.saved_units import save_unit
-from gpubench.runner.tables import write_tables
-from gpubench.terminal import Terminal
+from gpubench.runner.tables import write_splits
+from gpubench.store.folder import RunFolder
+from gpubench.store.units import save_unit
 
 TRIPS = 40
 
@@ -24,22 +25,20 @@ def scheduler(scratch, options):
     with planned(request, Terminal(quiet=True), in_process=True) as ready:
         plan = ready.plan
         one_split = replace(plan, study=plan.study.updated(repeats=1))
-        (job,) = one_split.jobs(set(), workers=1)
-        clean = [cell for cell in job if cell.noise == 0]
+        (job,) = one_split.jobs(one_split.cells())
+        clean = job[one_split.axes(job).noise == 0]
         units = list(run_job(one_split, clean, prepare_job(one_split, clean)))
     vars(plan)["placements"] = {name: placed._replace(device="cuda") for name, placed in plan.placements.items()}
-    jobs = list(plan.jobs(set(), workers=8))
+    jobs = plan.jobs(plan.cells(), workers=8)
     cells, sample = sum(map(len, jobs)), pa.concat_tables(units)
     unit = pa.concat_tables([sample] * (len(jobs[0]) // len(sample) + 1)).slice(0, len(jobs[0])).combine_chunks()
     trip = _trip_seconds(RunFolder(scratch), jobs[0], unit)
-    (scratch / "tables").mkdir()
-    save_unit(folder := RunFolder(scratch / "tables"), sample)
     start = time.perf_counter()
-    write_tables(folder, plan, folder.path.joinpath)
+    write_splits(plan, scratch / "splits.parquet", Event())
     rows = [
         ("cells, and jobs for 8 GPUs", f"{cells:,} in {len(jobs)}"),
         ("one job's trip through the scheduler, its unit saved", f"{1e3 * trip:.0f} ms"),
-        ("writing the splits table at the end", f"{time.perf_counter() - start:.1f} s"),
+        ("writing the splits table, while the jobs run", f"{time.perf_counter() - start:.1f} s"),
     ]
     print_table("The workstation sweep's serial work", ["part", "measured"], rows)
 

@@ -14,11 +14,11 @@ from pathlib import Path
 
 PHASES = [
     ("reading", "gpubench.runner.run", "read_inputs"),
-    ("reading", "gpubench.runner.inputs", "Inputs.fill"),
+    ("reading", "gpubench.data.loading", "Inputs.fill"),
     ("start-up: the device", "gpubench.runner.in_process", "InProcess.hardware"),
     ("start-up: the device", "gpubench.runner.in_process", "InProcess.warm_up"),
     ("tables", "gpubench.runner.run", "write_tables"),
-    ("report", "gpubench.report", "write_answers"),
+    ("report", "gpubench.report", "Report.write"),
 ]
 spent = Counter()
 

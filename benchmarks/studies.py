@@ -5,7 +5,6 @@ perfect use of every core; where there is tuning, the peer's refits are not coun
 """
 
 import tomllib
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +13,7 @@ from peers import peers_for
 from sampling import Sample
 
 from gpubench import Results
-from gpubench.threads import thread_count
+from gpubench._utils.threads import thread_count
 
 RECORDED = tomllib.loads((HERE / "recorded.toml").read_text())
 HOPELESS = 12  # a peer this many times slower than another on the first problems is not timed further
@@ -85,7 +84,7 @@ def _mean_seconds(model, problems):
     peers = peers_for(model)
     spent = dict.fromkeys(peers, 0.0)
     for peer in peers.values():
-        peer(model, replace(problems[0], candidates=problems[0].candidates[:1]))  # imports and first calls
+        peer(model, problems[0].with_candidate(0))  # imports and first calls
     for number, problem in enumerate(problems):
         for name, peer in peers.items():
             if number > 1 and name != "cuML" and spent[name] > HOPELESS * min(spent.values()):

@@ -5,20 +5,26 @@ Names load on first use, so importing the package is quick and loads nothing fro
 
 from typing import TYPE_CHECKING
 
-from gpubench.errors import InputError
-from gpubench.lazy import lazy_names
+from gpubench._utils.errors import InputError
+from gpubench._utils.lazy import lazy_names
+from gpubench._utils.version import __version__
 
 if TYPE_CHECKING:
-    from gpubench.api import run
-    from gpubench.io import load
-    from gpubench.results import Results
+    from gpubench.api.audit import audit
+    from gpubench.api.load import load
+    from gpubench.api.predict import predict
+    from gpubench.api.results import Results
+    from gpubench.api.run import run
     from gpubench.study import Study
-    from gpubench.use.audit import audit
-    from gpubench.use.predict import predict
 
-__version__ = "0.1.0"
-__all__ = ["InputError", "Results", "Study", "audit", "load", "predict", "run"]
+__all__ = ["InputError", "Results", "Study", "__version__", "audit", "load", "predict", "run"]
 
 __getattr__ = lazy_names(
-    __name__, Results="results", Study="study", audit="use.audit", load="io", predict="use.predict", run="api"
+    __name__,
+    Results="api.results",
+    Study="study",
+    audit="api.audit",
+    load="api.load",
+    predict="api.predict",
+    run="api.run",
 )

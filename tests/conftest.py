@@ -1,3 +1,5 @@
+import os
+import re
 from functools import cache
 from pathlib import Path
 
@@ -8,6 +10,9 @@ from gpubench.runner.hardware import probe
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
+
+EXPECTED_SKIPS = re.compile(r"no GPU|this machine has a GPU|(cuML|Dask-CUDA) is not installed|not in \.\./shared")
+"""With STRICT_SKIPS set, as in CI, any other skip fails: a tool that went missing must not pass unseen."""
 
 
 @cache
@@ -27,6 +32,22 @@ def pytest_collection_modifyitems(config, items):
 def pytest_runtest_setup(item):
     if item.get_closest_marker("gpu") and no_gpu_because():
         pytest.skip(f"no GPU: {no_gpu_because().split('.')[0]}")
+
+
+def _failed_if_unexpected(report):
+    if report.skipped and os.environ.get("STRICT_SKIPS") and not EXPECTED_SKIPS.search(reason := report.longrepr[2]):
+        report.outcome, report.longrepr = "failed", f"This skip was not expected. {reason}"
+    return report
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return _failed_if_unexpected((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return _failed_if_unexpected((yield))
 
 
 @pytest.fixture(scope="session")

@@ -2,22 +2,27 @@
 
 import importlib
 import pkgutil
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from gpubench import solvers
-from gpubench.engines.base import Problem
 from gpubench.engines.batched import Batched
-from gpubench.matrix import Matrix
-from gpubench.models import ALGORITHMS
-from gpubench.solvers.cpu import Cpu
-from gpubench.solvers.kernel import Kernel
+from gpubench.engines.fit_by_fit import FitByFit
+from gpubench.io.dataset import GAP
+from gpubench.learners import LEARNERS
+from gpubench.learners.batch import Batch
+from gpubench.preprocessing.preprocessor import FEATURE_COUNTS, Preprocessor
+from gpubench.solvers.backends.cpu import Cpu
+from gpubench.solvers.backends.kernel import Kernel
+from gpubench.solvers.stack import Stack
+from gpubench.tasks import BinaryTask
 
 KERNELS = {
     kernel.name: kernel
     for module in pkgutil.iter_modules(solvers.__path__, "gpubench.solvers.")
-    if not module.name.endswith(".cuda")  # it needs numba-cuda
     for kernel in vars(importlib.import_module(module.name)).values()
     if isinstance(kernel, Kernel)
 }
@@ -39,6 +44,21 @@ def continuous(rows=240, features=12, seed=0):
     return values, values[:, :3].sum(axis=1) + rng.normal(0, 0.8, rows) > 0.4
 
 
+def with_gaps(calls, rate, seed=0):
+    return np.where(np.random.default_rng(seed).random(calls.shape) < rate, GAP, calls).astype("i1")
+
+
+def awkward(kind, seed, rows=90, features=14):
+    """With gaps, a constant feature and a copy; and among numbers, extreme units and an absurd test value."""
+    values = genotypes(rows, features, seed)[0] if kind == "calls" else continuous(rows, features, seed)[0]
+    values[:, 1], values[:, 4] = 1, values[:, 2]
+    if kind == "calls":
+        values[: rows // 2, 5] = GAP
+        return with_gaps(values, 0.02, seed)
+    values[:, 0], values[-1, 3], values[:, 5] = values[:, 0] * 1e-200, 1e300, np.nan
+    return np.where(np.random.default_rng(seed).random(values.shape) < 0.02, np.nan, values)
+
+
 def flipped(labels, rate, seed=1):
     return labels ^ (np.random.default_rng(seed).random(len(labels)) < rate)
 
@@ -49,19 +69,83 @@ def frame(values, labels=None, **columns):
     return table.assign(**({} if labels is None else {"status": labels.astype(int)}), **columns)
 
 
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """One line of a batch, spelled out."""
+
+    X: np.ndarray  # training rows, then test rows
+    labels: np.ndarray  # of the training rows
+    fitted: np.ndarray  # which of them it learns from
+    test_index: np.ndarray
+    candidates: list
+    seed: int = 0
+    balanced: bool = False
+
+    @property
+    def n_train(self):
+        return len(self.labels)
+
+
+class Scores(NamedTuple):
+    values: np.ndarray  # [candidates, test rows]
+    converged: np.ndarray
+    failure: str
+
+
 def problem(algorithm, values, labels, *, scale=True, balanced=False, seed=0, test_rows=None, **grid):
     """One inner fold: every fifth training row is held out, and is scored with the test rows."""
     train = len(values) - (len(values) // 4 if test_rows is None else test_rows)
-    matrix = Matrix(values[:, np.ptp(values[:train], axis=0) > 0], train)
-    fitted = np.arange(train) % 5 > 0
-    asked = np.concatenate([np.flatnonzero(~fitted), np.arange(train, len(values))])
-    candidates = ALGORITHMS[algorithm].candidates(grid, matrix, labels[:train], scale)
-    return Problem(matrix, labels[:train], fitted, asked, candidates, seed, balanced)
+    X, fitted = values[:, np.ptp(values[:train], axis=0) > 0], np.arange(train) % 5 > 0
+    test_index = np.concatenate([np.flatnonzero(~fitted), np.arange(train, len(values))])
+    whole = batch_of([Problem(X, labels[:train], np.ones(train, bool), test_index, [{}])], scale=scale)
+    candidates = LEARNERS[algorithm].with_candidates(whole, grid).candidates_of(0)
+    return Problem(X, labels[:train], fitted, test_index, candidates, seed, balanced)
 
 
-def solve(algorithm, *problems, scale=True, device=None):
-    results = Batched(algorithm, scale, device or Cpu()).solve(problems)
+def padded(lines, mode="constant"):
+    width = max(map(len, lines))
+    return np.array([np.pad(line, (0, width - len(line)), mode) for line in lines])
+
+
+def batch_of(problems, device=None, scale=True):
+    sharing = list({id(own.X): own for own in problems}.values())
+    stack = Stack.of(device or Cpu(), [own.X for own in sharing], [own.n_train for own in sharing])
+    matrix = np.array([[id(other.X) for other in sharing].index(id(own.X)) for own in problems])
+    y, fitted, test_index = (
+        padded([getattr(own, name) for own in problems]) for name in ("labels", "fitted", "test_index")
+    )
+    names = problems[0].candidates[0]
+    return replace(
+        Batch.of_refits(BinaryTask(), stack, scale, matrix, y),
+        weight=BinaryTask().sample_weight(y, fitted, np.array([own.balanced for own in problems])),
+        test_index=test_index.astype("i4"),
+        n_test=np.array([len(own.test_index) for own in problems], "i4"),
+        seed=np.array([own.seed for own in problems], "u8"),
+        n_candidates=np.array([len(own.candidates) for own in problems]),
+        params={name: padded([[each[name] for each in own.candidates] for own in problems], "edge") for name in names},
+    )
+
+
+def solve(algorithm, *problems, scale=True, device=None, library=None):
+    """On the batched engine, unless a library is named."""
+    learner, device = LEARNERS[algorithm], device or Cpu()
+    engine = FitByFit(learner, device, library) if library else Batched(learner, device)
+    solution = engine.solve(batch_of(problems, device, scale or learner.always_scaled))
+    results = [
+        Scores(scores[: len(own.candidates), : len(own.test_index), 0], converged[: len(own.candidates)], failure)
+        for own, scores, converged, failure in zip(
+            problems, solution.scores, solution.converged, solution.failure, strict=True
+        )
+    ]
     return results[0] if len(problems) == 1 else results
+
+
+def prepare(values, n_train, min_call_rate, max_correlation, device=None):
+    """One matrix through the preprocessor, and what became of its features."""
+    preprocessor, device = Preprocessor(min_call_rate, max_correlation), device or Cpu()
+    prepared = preprocessor.fit_transform(Stack.of(device, [values], [n_train]))
+    counts = dict(zip(FEATURE_COUNTS, preprocessor.counts_[0].tolist(), strict=True))
+    return device.to_host(prepared.columns_of(0)).T, counts
 
 
 def without_timings(rows):

@@ -4,7 +4,7 @@ import threading
 
 import pytest
 
-from gpubench.threads import parallel_map, thread_count, using_threads
+from gpubench._utils.threads import parallel_map, thread_count, using_threads
 
 
 @pytest.mark.parametrize("threads", [1, 2, 7])

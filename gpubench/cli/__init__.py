@@ -6,6 +6,7 @@ import sys
 
 import typer
 
+from gpubench._utils.errors import InputError
 from gpubench.cli.convert import convert
 from gpubench.cli.doctor import doctor
 from gpubench.cli.features import features
@@ -13,7 +14,6 @@ from gpubench.cli.report import report
 from gpubench.cli.run import demo, run
 from gpubench.cli.time import time
 from gpubench.cli.use import audit, predict
-from gpubench.errors import InputError
 
 # Searching the libraries' objects for cycles, as they load and at exit, is a quarter of a small run's time.
 GC_THRESHOLD = 200_000
@@ -52,7 +52,7 @@ def main() -> None:
 
 
 def _stop(message: str, status: int) -> None:
-    from gpubench.terminal import printable
+    from gpubench._utils.terminal import printable
 
     print(f"Error: {printable(message)}", file=sys.stderr)
     sys.exit(status)

@@ -9,12 +9,12 @@ from rich.cells import cell_len
 from rich.table import Table
 from rich.text import Text
 
-from gpubench.io.wording import counted
+from gpubench._utils.terminal import plain_console, printable
+from gpubench._utils.wording import counted
+from gpubench.api.results import Results
 from gpubench.report.files import PAGE
-from gpubench.report.statistics.factors import varying
-from gpubench.report.wording import NAMES, level, number, simulated_note, span, subject
-from gpubench.results import Results
-from gpubench.terminal import plain_console, printable
+from gpubench.report.phrases import NAMES, level, number, simulated_note, span, subject
+from gpubench.stats.factors import varying
 
 MOST_LINES = 40  # beyond this, a line for each level of each factor
 GAP = 2  # spaces between columns

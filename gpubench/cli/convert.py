@@ -5,11 +5,10 @@ from typing import Annotated, Any
 
 import typer
 
-from gpubench.cli.data_options import READING_OPTIONS
-from gpubench.cli.options import with_options
+from gpubench.cli.options import READING, with_options
 
 
-@with_options(*READING_OPTIONS)
+@with_options(*READING)
 def convert(
     data: Annotated[Path, typer.Argument(metavar="DATA", help="Genotypes or a table, in any format that is read.")],
     out: Annotated[Path, typer.Argument(metavar="OUT.csv", help="The file to write.")],

@@ -42,17 +42,16 @@ def _checks() -> Iterator[tuple[str, bool, str]]:
 
 def _trial(engine: str, device: str, detail: str) -> tuple[str, bool, str]:
     """Fit a small SVM, and see that it separates what is separable."""
-    import numpy as np
-
     from gpubench.engines import Placement, open_engine
-    from gpubench.engines.base import Failure, Scores
-    from gpubench.engines.warm_up import easy_problem
+    from gpubench.engines.base import reason_for
+    from gpubench.engines.warm_up import EASY_LABELS, EASY_TRAINING_ROWS, easy_batch
+    from gpubench.learners import LEARNERS
 
-    placement, (problem, answer) = Placement(engine, device), easy_problem("svm-linear", calls=False)
+    placement, learner = Placement(engine, device), LEARNERS["svm-linear"]
     try:
-        (result,) = open_engine(placement, "svm-linear", True).solve([problem])
+        solution = open_engine(placement, learner).solve(easy_batch(learner, device, is_genotypes=False))
+        is_right = ((solution.scores.ravel() > 0) == EASY_LABELS[EASY_TRAINING_ROWS:]).all()
+        fault = solution.failure[0] or ("" if is_right else "it gave a wrong answer")
     except Exception as error:  # whatever is broken, the point is to name it
-        result = Failure.of(error)
-    if isinstance(result, Scores) and not np.array_equal(result.values[0] > 0, answer):
-        result = Failure("it gave a wrong answer")
-    return str(placement), isinstance(result, Scores), result.reason if isinstance(result, Failure) else detail
+        fault = reason_for(error)
+    return str(placement), not fault, fault or detail

@@ -5,8 +5,8 @@ from typing import Annotated, Any
 
 import typer
 
+from gpubench.api.keywords import ClusterKeywords
 from gpubench.cli.options import with_options
-from gpubench.cli.study_options import ClusterOptions
 
 
 def list_features(wanted: bool) -> None:
@@ -17,7 +17,7 @@ def list_features(wanted: bool) -> None:
         raise typer.Exit
 
 
-@with_options(ClusterOptions)
+@with_options(ClusterKeywords)
 def features(
     fasta: Annotated[Path, typer.Argument(metavar="FASTA", help="Hairpin sequences, gzipped or not.")],
     out: Annotated[Path, typer.Argument(metavar="OUT.csv", help="The table to write.")],
@@ -31,10 +31,10 @@ def features(
     **options: Any,
 ) -> None:
     """Compute sequence, structure and energy features of RNA hairpins."""
+    from gpubench._utils.terminal import Terminal, printable
     from gpubench.rna.export import export_features
     from gpubench.runner.executors import Resources, open_executor
     from gpubench.study.layers import listed
-    from gpubench.terminal import Terminal, printable
 
     with open_executor(Resources(**options), with_gpu=False) as executor, Terminal().progress("Hairpins") as update:
         summary = export_features(

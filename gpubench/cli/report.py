@@ -8,9 +8,8 @@ import typer
 
 def report(folder: Annotated[Path, typer.Argument(metavar="DIR", help="A finished run folder.")]) -> None:
     """Write a run's statistics, figures and report.html."""
+    from gpubench.api.results import Results
     from gpubench.cli.closing import print_answers
-    from gpubench.report import write_answers
-    from gpubench.results import Results
 
-    write_answers(results := Results(folder))
+    (results := Results(folder)).report.write()
     print_answers(results, folder, page=True)

@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from gpubench.cli.options import with_options
-from gpubench.cli.study_options import RUN_ON_DATA_OPTIONS, RUN_OPTIONS
+from gpubench.cli.options import DATA, MACHINES, STUDY, with_options
 
 if TYPE_CHECKING:
     from gpubench.runner.run import Request
@@ -17,15 +16,15 @@ DryRun = Annotated[bool, typer.Option("--dry-run", help="Print cells, fits, engi
 NoReport = Annotated[bool, typer.Option("--no-report", help="Write the tables, but no page or figures.")]
 
 
-@with_options(*RUN_ON_DATA_OPTIONS)
+@with_options(*STUDY, *MACHINES, *DATA)
 def run(data: Data, out: Out = None, dry_run: DryRun = False, no_report: NoReport = False, **options: Any) -> None:
     """Run a study, or finish or extend one."""
-    from gpubench.api import request_for
+    from gpubench.api.run import request_for
 
     _carry_out(request_for(data, out=out, **options), dry_run, page=not no_report)
 
 
-@with_options(*RUN_OPTIONS)
+@with_options(*STUDY, *MACHINES)
 def demo(
     name: Annotated[str, typer.Argument(metavar="[noise|factorial]", help="Which study.")] = "noise",
     full: Annotated[bool, typer.Option("--full", help="The paper's whole grid.")] = False,
@@ -35,25 +34,24 @@ def demo(
     **options: Any,
 ) -> None:
     """Run a paper's study on packaged, simulated data."""
-    from gpubench.api import request_for
+    from gpubench.api.run import request_for
     from gpubench.demo import demo_study
 
     _carry_out(request_for(demo_study(name, full), out=out, **options), dry_run, page=not no_report)
 
 
 def _carry_out(request: "Request", dry_run: bool, *, page: bool) -> None:
+    from gpubench._utils.terminal import Terminal
+    from gpubench.api.results import Results
     from gpubench.cli.closing import print_closing
     from gpubench.cli.dry_run import print_plan
-    from gpubench.report import write_answers
-    from gpubench.results import Results
     from gpubench.runner.run import run_study
-    from gpubench.terminal import Terminal
 
     if dry_run:
         print_plan(request)
         return
     results = Results(folder := run_study(request, Terminal()))
-    write_answers(results, page=page)
+    results.report.write(page=page)
     print_closing(results, folder, page=page)
     if len(results.failed):
         raise typer.Exit(1)

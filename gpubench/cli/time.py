@@ -4,16 +4,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from gpubench.cli.data_options import DATA_OPTIONS
-from gpubench.cli.options import with_options
+from gpubench.cli.options import DATA, STUDY, with_options
 from gpubench.cli.run import Data, NoReport, Out
-from gpubench.cli.study_options import STUDY_OPTIONS
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
-@with_options(*STUDY_OPTIONS, *DATA_OPTIONS)
+@with_options(*STUDY, *DATA)
 def time(
     data: Data,
     engines: Annotated[
@@ -28,14 +26,13 @@ def time(
     **options: Any,
 ) -> None:
     """Time one study on several engines, on the same splits."""
-    from gpubench.api import request_for
-    from gpubench.destination import atomically
-    from gpubench.report import write_answers
-    from gpubench.results import Results
+    from gpubench._utils.files import atomically
+    from gpubench._utils.spreadsheet import write_csv
+    from gpubench._utils.terminal import Terminal
+    from gpubench.api.results import Results
+    from gpubench.api.run import request_for
     from gpubench.runner.run import carry_out, planned
-    from gpubench.spreadsheet import write_csv
     from gpubench.study.layers import listed
-    from gpubench.terminal import Terminal
     from gpubench.timing.comparison import compare, plans_to_time
 
     request, terminal = request_for(data, out=out, **options), Terminal()
@@ -45,7 +42,7 @@ def time(
     timings = compare(plans, budget, request.resources.threads, terminal)
     with atomically(folder / "timings.csv") as partial:
         write_csv(timings, partial)
-    write_answers(Results(folder), page=not no_report)
+    Results(folder).report.write(page=not no_report)
     _print(timings, f"Timings are in {folder / 'timings.csv'}")
     if timings["message"].any():
         raise typer.Exit(1)
@@ -55,7 +52,7 @@ def _print(timings: "pd.DataFrame", last_line: str) -> None:
     from rich import box
     from rich.table import Column, Table
 
-    from gpubench.terminal import plain_console, printable
+    from gpubench._utils.terminal import plain_console, printable
 
     table = Table(
         Column("model", overflow="fold"), "noise", "engine", box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True

@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import Any
 
-from gpubench.errors import InputError
+from gpubench._utils.errors import InputError
+from gpubench._utils.wording import unknown
 from gpubench.study import Study
-from gpubench.study.wording import unknown
 
 QUICK: dict[str, dict[str, Any]] = {
     "noise": {"noise": [0, 0.05, 0.1, 0.2], "repeats": 3, "inner_folds": 3},

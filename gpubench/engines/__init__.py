@@ -1,45 +1,26 @@
-"""Engines, by name. Each is imported only when it is opened."""
+"""Two ways to solve a batch: all at once with gpubench's solvers, or fit by fit with scikit-learn or cuML."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from gpubench.engines.base import Engine
-from gpubench.engines.batched.shelf import Shelf
-from gpubench.solvers.device import Device
+from gpubench.engines.batched import Batched
+from gpubench.engines.fit_by_fit import FitByFit
+from gpubench.learners import Learner
+from gpubench.solvers.backends import open_device
 
-NOT_IN_CUML = ("mlp", "one-class")
+__all__ = ["Engine", "Placement", "open_engine"]
 
 
 class Placement(NamedTuple):
     """Where a model runs."""
 
-    engine: str
+    engine: str  # batched, sklearn or cuml
     device: str
 
     def __str__(self) -> str:
         return f"{self.engine} on {self.device}"
 
 
-def open_engine(
-    placement: Placement, algorithm: str, scale: bool, estimator: Any = None, shelf: Shelf | None = None
-) -> Engine:
-    if placement.engine == "sklearn":
-        from gpubench.engines.sklearn import Sklearn
-
-        return Sklearn(algorithm, scale, estimator)
-    if placement.engine == "cuml":
-        from gpubench.engines.cuml import Cuml
-
-        return Cuml(algorithm, scale)
-    from gpubench.engines.batched import Batched
-
-    return Batched(algorithm, scale, open_device(placement.device), shelf)
-
-
-def open_device(name: str) -> Device:
-    if name == "cuda":
-        from gpubench.solvers.cuda import Cuda
-
-        return Cuda()
-    from gpubench.solvers.cpu import Cpu
-
-    return Cpu()
+def open_engine(placement: Placement, learner: Learner) -> Engine:
+    device = open_device(placement.device)
+    return Batched(learner, device) if placement.engine == "batched" else FitByFit(learner, device, placement.engine)

@@ -1,149 +1,160 @@
-"""One fit at a time: the loop that serves scikit-learn, cuML and users' own estimators."""
+"""One fit at a time: the only loop over fits. It serves scikit-learn, cuML and users' own estimators."""
 
 import time
 import warnings
-from abc import abstractmethod
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from itertools import groupby
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import nullcontext
+from importlib import import_module
+from multiprocessing import current_process
+from typing import Any, NamedTuple
 
 import numpy as np
+from joblib import Parallel, delayed, parallel_config
 from numpy.typing import NDArray
 
-from gpubench.engines.base import Engine, Failure, Problem, Scores
-from gpubench.matrix import Matrix
-from gpubench.models import Candidate, gamma_of
+from gpubench._utils.arrays import runs
+from gpubench._utils.threads import thread_count
+from gpubench.engines.base import Engine, reason_for
+from gpubench.learners import Learner
+from gpubench.learners.base import Fold
+from gpubench.learners.batch import Batch, Predictor, Solution
+from gpubench.learners.svm import gamma_of
+from gpubench.learners.user_estimator import UserEstimator
 from gpubench.solvers import pairwise
-from gpubench.solvers.device import Device
-from gpubench.solvers.team import Array
-from gpubench.threads import thread_count
+from gpubench.solvers.backends.cuda_memory import keeping_chosen_allocator
+from gpubench.solvers.backends.device import Device
+from gpubench.solvers.backends.team import Array
+from gpubench.solvers.stack import Scaler, Stack
 
-KERNEL_MACHINES = ("svm-linear", "svm-radial")
 WORTH_A_KERNEL = 100  # features, from which even one fit is faster on a precomputed kernel
 
 
-@dataclass(frozen=True, eq=False)
-class Fold:
-    """One problem's share of a matrix, or of a kernel, and the candidates to fit on it."""
-
-    inputs: Array  # shared by all folds of the matrix
-    precomputed: bool
-    rows: NDArray[np.intp]
-    labels: NDArray[np.int32]
-    class_weights: tuple[float, float] | None
-    asked: NDArray[np.intp]
-    features: int
-    seed: int
-    candidates: Sequence[Candidate]
-
-    @cached_property
-    def x(self) -> Array:
-        return self._take(self.rows)
-
-    @cached_property
-    def x_asked(self) -> Array:
-        return self._take(self.asked)
-
-    @property
-    def weights(self) -> dict[str, Any]:
-        """The keyword arguments that give `fit` the class weights."""
-        return {"sample_weight": np.array(self.class_weights)[self.labels]} if self.class_weights else {}
-
-    def _take(self, rows: NDArray[np.intp]) -> Array:
-        return self.inputs[rows[:, None], self.rows] if self.precomputed else self.inputs[rows]
+class Fitted(NamedTuple):
+    scores: NDArray[np.float32]  # [candidates, test rows]
+    converged: NDArray[np.bool_]
+    score: Callable[[Array], NDArray[Any]] | None = None  # the last model, if it is to be kept
 
 
-Recipe = Callable[[Fold], Iterable[tuple[NDArray[Any], bool]]]
-"""For each of a fold's candidates: the scores of the rows asked, and whether the fit converged."""
+class LibraryModel(NamedTuple):
+    engine: "FitByFit"
+    scaler: Scaler
+    score: Callable[[Array], NDArray[Any]]
+
+    def decision_function(self, X: NDArray[Any]) -> NDArray[Any]:
+        with _returning_host_arrays(self.engine.library):
+            return np.ravel(self.score(self.engine.device.xp.asarray(self.scaler.transform(X), self.engine.dtype)))
 
 
 class FitByFit(Engine):
-    def __init__(self, algorithm: str, scale: bool, device: Device, recipe: Recipe) -> None:
-        super().__init__(algorithm, scale)
-        self.device, self.device_name, self.recipe = device, device.name, recipe
+    def __init__(self, learner: Learner, device: Device, library: str) -> None:
+        """`library` is a package with scikit-learn's layout and interface."""
+        super().__init__(learner, device)
+        with keeping_chosen_allocator(device.xp) if device.name == "cuda" else nullcontext():
+            self.library = import_module(library)
+        self.dtype = learner.cuml_dtype if library == "cuml" else "f8"
         self.at_once = thread_count() if device.name == "cpu" else 1
         self.kernel_seconds = 0.0
-        self._last_pairwise: dict[Matrix, Array] = {}  # tuning leaves it for the refits
+        self._last_pairwise: dict[tuple[Stack, int], Array] = {}  # tuning leaves it for the refits
 
-    @abstractmethod
-    def _inputs(self, matrix: Matrix) -> Array:
-        """The prepared features, on the library's device."""
+    def predictor(self, batch: Batch, solution: Solution) -> Predictor:
+        scaler = Scaler(0.0, 1.0) if self._takes_raw_values(batch) else batch.stack.host_scaler(batch.scale)
+        return LibraryModel(self, scaler, *solution.state)
 
-    @abstractmethod
-    def _map(self, folds: Iterator[Fold]) -> Iterable[Scores | Failure]:
-        """`fit_fold` on each, in order."""
+    def _solve(self, batch: Batch) -> Solution:
+        """In processes, since small fits hold the GIL. A Dask worker may not start any: its cluster has the cores."""
+        solution, owners = Solution.blank(batch), list[tuple[int, NDArray[np.intp]]]()
+        with parallel_config("loky", inner_max_num_threads=1):
+            parallel = Parallel(1 if current_process().daemon or batch.keep_state else self.at_once)
+            fits = (delayed(fit_fold)(self.learner, *own, batch.keep_state) for own in self._folds(batch, owners))
+            results = parallel(fits)
+        for (problem, candidates), fitted in zip(owners, results, strict=True):
+            if isinstance(fitted, str):
+                solution.failure[problem] = fitted
+                continue
+            solution.scores[problem, candidates, : batch.n_test[problem], 0] = fitted.scores
+            solution.converged[problem, candidates], solution.state = fitted.converged, (fitted.score,)
+        return solution
 
-    def _solve(self, problems: Sequence[Problem]) -> list[Scores | Failure]:
-        owners: list[tuple[Problem, list[int]]] = []
-        solved = list(self._map(self._folds(problems, owners)))
-        results: dict[Problem, Scores | Failure] = {problem: Scores.blank(problem) for problem in problems}
-        for (problem, candidates), part in zip(owners, solved, strict=True):
-            if isinstance(part, Failure):
-                results[problem] = part
-            elif isinstance(whole := results[problem], Scores):
-                whole.values[candidates], whole.converged[candidates] = part.values, part.converged
-        return [results[problem] for problem in problems]
+    def _folds(self, batch: Batch, owners: list[tuple[int, NDArray[np.intp]]]) -> Iterator[tuple[Fold, Any]]:
+        """Each with its rows to score. They are made as they are needed, so that few kernels exist at once.
 
-    def _folds(self, problems: Sequence[Problem], owners: list[tuple[Problem, list[int]]]) -> Iterator[Fold]:
-        """Made as they are needed, so that few kernels exist at once. Each is recorded in `owners`."""
-        for matrix, run in groupby(problems, key=lambda problem: problem.matrix):
-            group = list(run)
-            precomputed = self._wants_kernel(matrix, len(group[0].candidates))
-            shared = self._pairwise(matrix) if precomputed else self._inputs(matrix)
-            for gamma, members in self._by_gamma(group, precomputed).items():
-                inputs = self.device.xp.exp(-gamma * shared) if gamma else shared
-                for problem, candidates in members.items():
-                    owners.append((problem, candidates))
-                    yield fold_of(problem, candidates, inputs, precomputed)
+        Each one's problem and candidates are added to `owners`.
+        """
+        for run in runs(batch.matrix):
+            own = batch.take(run)
+            for inputs, precomputed, chosen in self._inputs(own):
+                for problem in np.flatnonzero(chosen.any(axis=1)).tolist():
+                    owners.append((run.start + problem, candidates := np.flatnonzero(chosen[problem])))
+                    fold = fold_of(self.library, own, problem, candidates, inputs, precomputed)
+                    yield fold, own.test_index[problem, : own.n_test[problem]]
 
-    def _wants_kernel(self, matrix: Matrix, candidates: int) -> bool:
-        if self.algorithm not in KERNEL_MACHINES or (matrix.features < WORTH_A_KERNEL and candidates == 1):
-            return False
-        copies = 4 + self.at_once
-        return 8 * copies * len(matrix.values) * matrix.train_rows < self.device.free_bytes() / 2
+    def _inputs(self, batch: Batch) -> Iterator[tuple[Array, bool, NDArray[np.bool_]]]:
+        """For problems on one matrix: the matrix or each kernel, whether it is one, and the candidates that use it."""
+        matrix = int(batch.matrix[0])
+        stack = batch.stack.part(slice(matrix, matrix + 1), self.device)
+        if not self._wants_kernel(stack, batch):
+            X = stack.columns_of(0).T if self._takes_raw_values(batch) else stack.centred(0, batch.scale)
+            yield self.device.xp.ascontiguousarray(X, self.dtype), False, batch.is_candidate
+            return
+        if (key := (batch.stack, matrix)) not in self._last_pairwise:
+            self._last_pairwise = {key: self._pairwise(stack, batch.scale)}
+        if self.learner.pairwise_kernel == "linear":
+            yield self._last_pairwise[key], True, batch.is_candidate
+            return
+        gammas = gamma_of(batch.params, batch.n_features)
+        for gamma in np.unique(gammas[batch.is_candidate]).tolist():
+            yield self.device.xp.exp(-gamma * self._last_pairwise[key]), True, batch.is_candidate & (gammas == gamma)
 
-    def _pairwise(self, matrix: Matrix) -> Array:
-        if matrix in self._last_pairwise:
-            return self._last_pairwise[matrix]
-        start = time.perf_counter()
-        out = self.device.xp.empty((len(matrix.values), matrix.train_rows), "f8")
-        finish = pairwise.products if self.algorithm == "svm-linear" else pairwise.squared_distances
-        centred = matrix.centred(self.scale, self.device.xp)
-        pairwise.fill_pairwise(self.device, centred, centred[: matrix.train_rows], finish, out)
-        self._last_pairwise, self.kernel_seconds = {matrix: out}, self.kernel_seconds + time.perf_counter() - start
+    def _takes_raw_values(self, batch: Batch) -> bool:
+        """A user's estimator that is not to be scaled may need the features as they are: counts, say."""
+        return isinstance(self.learner, UserEstimator) and not batch.scale
+
+    def _wants_kernel(self, stack: Stack, batch: Batch) -> bool:
+        repays = stack.n_features[0] >= WORTH_A_KERNEL or batch.n_candidates[0] > 1
+        fits = 8 * (4 + self.at_once) * stack.shape.n_rows * stack.shape.n_train < self.device.free_bytes() / 2
+        return bool(self.learner.pairwise_kernel and repays and fits and not batch.keep_state)
+
+    def _pairwise(self, stack: Stack, scale: bool) -> Array:
+        start, out = time.perf_counter(), self.device.xp.empty((stack.shape.n_rows, stack.shape.n_train))
+        finish = pairwise.products if self.learner.pairwise_kernel == "linear" else pairwise.squared_distances
+        centred = stack.centred(0, scale)
+        pairwise.fill_pairwise(self.device, centred, centred[: stack.shape.n_train], finish, out)
+        self.kernel_seconds += time.perf_counter() - start
         return out
 
-    def _by_gamma(self, problems: list[Problem], precomputed: bool) -> dict[float, dict[Problem, list[int]]]:
-        """The candidates that use each radial kernel; all are under 0 where there is none."""
-        groups: dict[float, dict[Problem, list[int]]] = defaultdict(lambda: defaultdict(list))
-        radial = precomputed and self.algorithm == "svm-radial"
-        for problem in problems:
-            for index, candidate in enumerate(problem.candidates):
-                groups[gamma_of(candidate, problem.matrix.features) if radial else 0][problem].append(index)
-        return groups
 
-
-def fold_of(problem: Problem, candidates: Iterable[int], inputs: Array, precomputed: bool) -> Fold:
+def fold_of(
+    library: Any, batch: Batch, problem: int, candidates: Iterable[int], inputs: Array, precomputed: bool
+) -> Fold:
+    train_index, every_candidate = np.flatnonzero(batch.weight[problem]), batch.candidates_of(problem)
+    weight = batch.weight[problem, train_index].astype("f8")
     return Fold(
+        library=library,
         inputs=inputs,
         precomputed=precomputed,
-        rows=np.flatnonzero(problem.fitted),
-        labels=problem.labels[problem.fitted].astype("i4"),
-        class_weights=problem.class_weights() if problem.balanced else None,
-        asked=problem.asked,
-        features=problem.matrix.features,
-        seed=problem.seed % 2**31,
-        candidates=[problem.candidates[index] for index in candidates],
+        train_index=train_index,
+        y=batch.y[problem, train_index].astype("i4"),
+        fit_params={"sample_weight": weight} if np.ptp(weight) else {},
+        n_features=int(batch.n_features[problem, 0]),
+        seed=int(batch.seed[problem]) % 2**31,
+        candidates=[every_candidate[place] for place in candidates],
     )
 
 
-def fit_fold(recipe: Recipe, fold: Fold) -> Scores | Failure:
+def fit_fold(learner: Learner, fold: Fold, test_index: NDArray[np.integer], keep: bool) -> Fitted | str:
+    """Or else why it failed: one bad fit must not end the study."""
+    scores, converged = [], []
     try:
-        with warnings.catch_warnings(action="ignore"):  # recipes report convergence themselves
-            scores, converged = zip(*recipe(fold), strict=True)
-    except Exception as error:  # one bad fit must not end the study
-        return Failure.of(error)
-    return Scores(np.array(scores, "f4"), np.array(converged))
+        # Learners report convergence themselves.
+        with warnings.catch_warnings(action="ignore"), _returning_host_arrays(fold.library):
+            X_test = fold.rows(test_index)
+            for score, has_converged in learner.fit_fold(fold):
+                scores += list(lines := np.atleast_2d(score(X_test)))
+                converged += [has_converged] * len(lines)
+    except Exception as error:
+        return reason_for(error)
+    return Fitted(np.array(scores, "f4"), np.array(converged), score if keep else None)
+
+
+def _returning_host_arrays(library: Any) -> Any:
+    return library.using_output_type("numpy") if library.__name__ == "cuml" else nullcontext()

@@ -8,27 +8,29 @@ from collections.abc import Callable, Iterable
 from functools import partial
 
 import numpy as np
-from numpy.typing import NDArray
 
-from gpubench.engines import Placement, open_device, open_engine
-from gpubench.engines.base import Problem
-from gpubench.matrix import Matrix
-from gpubench.models import ALGORITHMS
-from gpubench.solvers import forest, lasso, mlp, smo
-from gpubench.solvers.kernel import Kernel
-from gpubench.threads import parallel_map, thread_count, using_threads
+from gpubench._utils.threads import parallel_map, thread_count, using_threads
+from gpubench.engines import Placement, open_engine
+from gpubench.learners import LEARNERS, Learner
+from gpubench.learners.base import Grid
+from gpubench.learners.batch import Batch
+from gpubench.solvers.backends import open_device
+from gpubench.solvers.stack import Stack
+from gpubench.tasks import BinaryTask
+
+EASY_LABELS, EASY_TRAINING_ROWS = np.arange(40) % 2 == 1, 30
 
 
 def compile_side_by_side(
-    placed: Iterable[tuple[str, Placement]], calls: bool, say: Callable[[str], None] | None = None
+    placed: Iterable[tuple[str, Placement]], is_genotypes: bool, say: Callable[[str], None] | None = None
 ) -> None:
-    """Fill the disk cache for these algorithms. If a process fails, the run compiles for itself and names the cause."""
+    """Fill the disk cache for these learners. If a process fails, the run compiles for itself and names the cause."""
     needed = {
-        (_slow_kernel(algorithm, calls), on.device): algorithm for algorithm, on in placed if on.engine == "batched"
+        (LEARNERS[name].slow_kernel(is_genotypes), on.device): name for name, on in placed if on.engine == "batched"
     }
     commands = [
-        [sys.executable, "-P", "-m", __name__, algorithm, device, str(calls)]
-        for (kernel, device), algorithm in needed.items()
+        [sys.executable, "-P", "-m", __name__, name, device, str(is_genotypes)]
+        for (kernel, device), name in needed.items()
         if kernel and open_device(device).can_compile_ahead(kernel)
     ]
     if commands and say:
@@ -39,23 +41,18 @@ def compile_side_by_side(
             parallel_map(partial(subprocess.run, env=same_packages, capture_output=True, check=False), commands)
 
 
-def easy_problem(algorithm: str, calls: bool) -> tuple[Problem, NDArray[np.bool_]]:
-    """Classes that lie far apart, and the right answer for the rows asked."""
-    rows = np.arange(40)
-    labels = rows % 2 == 1
-    values = np.tile(2 * labels[:, None], 3).astype("i1")
-    matrix = Matrix(values if calls else values + np.random.default_rng(0).normal(0, 0.2, values.shape), train_rows=30)
-    candidates = ALGORITHMS[algorithm].candidates({}, matrix, labels[:30], True)[-1:]
-    return Problem(matrix, labels[:30], np.ones(30, bool), rows[30:], candidates, seed=0), labels[30:]
-
-
-def _slow_kernel(algorithm: str, calls: bool) -> Kernel | None:
-    trees = forest.CALLS_KERNEL if calls else forest.KERNEL
-    machines = dict.fromkeys(("svm-linear", "svm-radial", "one-class"), smo.KERNEL)
-    return {"lasso": lasso.KERNEL, "forest": trees, "tree": trees, "mlp": mlp.KERNEL, **machines}.get(algorithm)
+def easy_batch(learner: Learner, device: str, is_genotypes: bool, given: Grid | None = None) -> Batch:
+    """One problem whose classes lie far apart, with its most flexible candidate."""
+    calls, n_train = np.tile(2 * EASY_LABELS[:, None], 3).astype("i1"), EASY_TRAINING_ROWS
+    X = calls if is_genotypes else calls + np.random.default_rng(0).normal(0, 0.2, calls.shape)
+    stack = Stack.of(open_device(device), [X], [n_train])
+    batch = Batch.of_refits(BinaryTask(), stack, True, np.zeros(1, np.intp), EASY_LABELS[None, :n_train])
+    batch = learner.with_candidates(batch, given or {})
+    return batch.with_candidate(batch.n_candidates - 1)
 
 
 if __name__ == "__main__":
     gc.disable()  # the compiler makes millions of objects, and the process is short
-    algorithm, device, calls = sys.argv[1:]
-    open_engine(Placement("batched", device), algorithm, True).solve([easy_problem(algorithm, calls == "True")[0]])
+    name, device, is_genotypes = sys.argv[1:]
+    engine = open_engine(Placement("batched", device), LEARNERS[name])
+    engine.solve(easy_batch(engine.learner, device, is_genotypes == "True"))

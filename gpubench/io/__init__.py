@@ -2,22 +2,20 @@
 
 from typing import TYPE_CHECKING
 
-from gpubench.lazy import lazy_names
+from gpubench._utils.lazy import lazy_names
 
 if TYPE_CHECKING:
     from gpubench.io.formats.stored import save
-    from gpubench.io.frames import load
     from gpubench.io.reading import read, read_labelled
     from gpubench.io.source import Source
     from gpubench.io.summary import describe
 
-__all__ = ["Source", "describe", "load", "read", "read_labelled", "save"]
+__all__ = ["Source", "describe", "read", "read_labelled", "save"]
 
 __getattr__ = lazy_names(
     __name__,
     Source="source",
     describe="summary",
-    load="frames",
     read="reading",
     read_labelled="reading",
     save="formats.stored",

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gpubench.dataset import GAP
-from gpubench.errors import InputError
-from gpubench.io.wording import counted, listed
+from gpubench._utils.errors import InputError
+from gpubench._utils.wording import counted, listed
+from gpubench.io.dataset import GAP
 
 NO_ALLELE = frozenset({"", "0", "-", ".", "N", "?", "NA"})
 UNKNOWN = "."

@@ -10,14 +10,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from gpubench.dataset import GAP, Dataset
-from gpubench.errors import InputError
+from gpubench._utils.errors import InputError
+from gpubench._utils.wording import counted
 from gpubench.io.alleles import counts_major_allele
 from gpubench.io.contents import noting
+from gpubench.io.dataset import GAP, Dataset
 from gpubench.io.formats.vcf import read_vcf
 from gpubench.io.selection import Selection
 from gpubench.io.source import Source
-from gpubench.io.wording import counted
 
 # Both are fixed, because Beagle's result depends on its number of threads as well as on its seed.
 SETTINGS = ("seed=1", "nthreads=4")

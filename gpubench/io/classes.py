@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from gpubench.errors import InputError
+from gpubench._utils.errors import InputError
+from gpubench._utils.wording import listed
 from gpubench.io.alleles import UNKNOWN, counts_major_allele
 from gpubench.io.names import label_key
 from gpubench.io.source import Source
 from gpubench.io.tables.cells import GAP_WORDS
-from gpubench.io.wording import listed
 
 # The negative class, then the positive.
 KNOWN_PAIRS = (("0", "1"), ("1", "2"), ("-1", "1"), ("control", "case"), ("no", "yes"), ("false", "true"))

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from gpubench.dataset import Dataset
+from gpubench.io.dataset import Dataset
 
 
 @dataclass(frozen=True, eq=False)

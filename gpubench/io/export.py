@@ -6,13 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
-from gpubench.dataset import Dataset
-from gpubench.destination import atomically, check_destination
-from gpubench.errors import InputError
+from gpubench._utils.errors import InputError
+from gpubench._utils.files import atomically, check_destination
+from gpubench._utils.spreadsheet import escape
+from gpubench.io.dataset import Dataset
 from gpubench.io.formats.dispatch import main_file
 from gpubench.io.reading import read
 from gpubench.io.source import Source
-from gpubench.spreadsheet import escape
 
 CALLS = np.array(["0", "1", "2", ""], dtype=object)  # the last one is at index GAP
 

@@ -13,7 +13,7 @@ from typing import Any
 import chardet
 import pyarrow as pa
 
-from gpubench.errors import InputError
+from gpubench._utils.errors import InputError
 from gpubench.io import limits
 
 ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "cp1252", "latin-1")

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gpubench.errors import InputError
+from gpubench._utils.errors import InputError
+from gpubench._utils.wording import counted, listed
 from gpubench.io import names
 from gpubench.io.contents import Contents
 from gpubench.io.formats.memory import as_word, counts_rows, to_host
 from gpubench.io.source import Source
 from gpubench.io.tables.table import Table
-from gpubench.io.wording import counted, listed
 
 
 def join_table(table: Table, contents: Contents, source: Source) -> tuple[pd.DataFrame, list[str]]:

@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from gpubench.dataset import Dataset
-from gpubench.errors import InputError
+from gpubench._utils.errors import InputError
+from gpubench._utils.wording import choices, counted, listed
 from gpubench.io.classes import Classes, carriers, two_classes
 from gpubench.io.contents import Contents, as_text, noting
+from gpubench.io.dataset import Dataset
 from gpubench.io.files import suffix_of
 from gpubench.io.formats.dispatch import has_sheets, read_table
 from gpubench.io.formats.memory import as_word, to_host
@@ -20,7 +21,6 @@ from gpubench.io.names import find, label_key, plain
 from gpubench.io.source import Source
 from gpubench.io.tables.cells import GAP_WORDS
 from gpubench.io.tables.table import Table
-from gpubench.io.wording import choices, counted, listed
 
 FEWEST_ROWS_TO_JUDGE = 20
 IS_TEST = {"train": False, "training": False, "test": True, "testing": True}

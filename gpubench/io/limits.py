@@ -1,6 +1,6 @@
 """The largest inputs that are read. docs/data.md states the same figures."""
 
-from gpubench.errors import InputError
+from gpubench._utils.errors import InputError
 
 MAX_SAMPLES = 2_000_000
 MAX_FEATURES = 10_000_000

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from gpubench.errors import InputError
+from gpubench._utils.errors import InputError
 from gpubench.io.files import fields_of, suffix_of
 from gpubench.io.formats.delimited import read_delimited
 from gpubench.io.names import CHROMOSOMES, POSITIONS, VARIANT_IDS, VariantNamer, find_usual

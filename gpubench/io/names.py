@@ -5,9 +5,9 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from gpubench.errors import InputError
-from gpubench.io.wording import listed
-from gpubench.spreadsheet import unescape
+from gpubench._utils.errors import InputError
+from gpubench._utils.spreadsheet import unescape
+from gpubench._utils.wording import listed
 
 ROW_NUMBERS = ("rowid", "rownames", "", "unnamed0", "index", "row", "rownumber", "obs", "nr", "no")
 # In order of preference, where a table has several.

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gpubench.dataset import Dataset
-from gpubench.errors import InputError
+from gpubench._utils.errors import InputError
 from gpubench.io.contents import Contents, as_text
+from gpubench.io.dataset import Dataset
 from gpubench.io.files import suffix_of, uncompressed
 from gpubench.io.formats.declared import contents_of
 from gpubench.io.formats.dispatch import main_file, read_file

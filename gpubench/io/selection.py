@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from gpubench.errors import InputError
+from gpubench._utils.errors import InputError
+from gpubench._utils.wording import counted, listed
 from gpubench.io.contents import Contents, noting
 from gpubench.io.files import lines_of
 from gpubench.io.loci import chromosome_key, read_map
 from gpubench.io.names import SAMPLE_IDS, VARIANT_IDS, plain, tidy
 from gpubench.io.source import Region, Source
-from gpubench.io.wording import counted, listed
 
 
 class Selection:

@@ -15,7 +15,7 @@ from pydantic import (
     model_validator,
 )
 
-from gpubench.errors import InputError
+from gpubench._utils.errors import InputError
 
 
 def _as_list(value: Any) -> Any:

@@ -1,7 +1,7 @@
 """One line on what was read."""
 
-from gpubench.dataset import Dataset
-from gpubench.io.wording import counted
+from gpubench._utils.wording import counted
+from gpubench.io.dataset import Dataset
 
 
 def describe(dataset: Dataset) -> str:

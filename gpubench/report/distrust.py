@@ -6,20 +6,20 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from gpubench.io.wording import counted
-from gpubench.protocol.intervals import CONFIDENCE, FACTORS
-from gpubench.report.statistics.paired import class_sizes, factors_but, majority_share
-from gpubench.report.statistics.separation import separating_features
-from gpubench.report.wording import NAMES, Note, joined, level, percent, span
-from gpubench.results import Results
-from gpubench.runner.saved_data import unshuffled_pools
+from gpubench._utils.wording import counted
+from gpubench.report.phrases import NAMES, Note, joined, level, percent, span
+from gpubench.stats.intervals import CONFIDENCE, FACTORS
+from gpubench.stats.paired import class_sizes, factors_but, majority_share
+from gpubench.stats.run_tables import RunTables
+from gpubench.stats.separation import separating_features
+from gpubench.store.datasets import unshuffled_pools
 
 LEAST_GAIN = 0.1  # of the errors that always naming the larger class makes
 NAMED_FEATURES = 2
 FEW = 20  # test samples of a class; below it, one of them moves a rate by over 5 points
 
 
-def cautions(results: Results) -> list[Note]:
+def cautions(results: RunTables) -> list[Note]:
     rows = results.rows
     sizes = class_sizes(rows).join(rows[FACTORS]).groupby(FACTORS, sort=False).mean()
     cells = results.summary.join(sizes, on=FACTORS).dropna(subset="accuracy_mean")
@@ -68,7 +68,7 @@ def _below_chance(cells: pd.DataFrame, study: dict) -> Iterator[Note]:
         yield Note("Below chance", text)
 
 
-def _separation(results: Results) -> Iterator[Note]:
+def _separation(results: RunTables) -> Iterator[Note]:
     records = [
         (feature, area, pool.dataset, pool.negatives, pool.table.is_genotypes)
         for pool in unshuffled_pools(results.folder)

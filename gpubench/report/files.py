@@ -1,11 +1,15 @@
-"""What the report adds to a run folder."""
+"""A run's report, and the files that it adds to the run folder."""
 
+from functools import cached_property
 from pathlib import Path
 
-from gpubench.destination import atomically, write_text
-from gpubench.results import Results
-from gpubench.runner.folder import RunFolder
-from gpubench.spreadsheet import write_csv
+from gpubench._utils.files import atomically, write_text
+from gpubench._utils.spreadsheet import write_csv
+from gpubench.report.distrust import cautions
+from gpubench.report.findings import findings
+from gpubench.report.phrases import Note
+from gpubench.stats.run_tables import RunTables
+from gpubench.store.folder import RunFolder
 
 PAGE, FIGURES = "report.html", "figures"
 TABLES = ("comparisons", "breakdown", "remedies", "rank_sums", "variance_shares")
@@ -13,34 +17,45 @@ TABLES = ("comparisons", "breakdown", "remedies", "rank_sums", "variance_shares"
 
 def write_report(folder: str | Path) -> Path:
     """Write a finished run's statistics tables, figures and page. Returns the page's path."""
-    write_answers(Results(folder))
+    Report(RunTables(folder)).write()
     return Path(folder) / PAGE
 
 
-def write_answers(results: Results, *, page: bool = True) -> None:
-    """An earlier page and its figures go even where no new ones are wanted: they may describe other results."""
-    folder = results.folder
-    with RunFolder(folder).locked():
-        for name in TABLES:
-            with atomically(folder / f"{name}.csv") as partial:
-                write_csv(getattr(results, name), partial)
-        written = _write_page(results) if page else []
-        for path in [folder / PAGE, *RunFolder(folder).own_files(FIGURES)]:
-            if path not in written:
-                path.unlink(missing_ok=True)
+class Report:
+    def __init__(self, results: RunTables) -> None:
+        self.results = results
 
+    @cached_property
+    def findings(self) -> list[Note]:
+        return findings(self.results)
 
-def _write_page(results: Results) -> list[Path]:
-    from gpubench.report.page import render_page
+    @cached_property
+    def distrust(self) -> list[Note]:
+        return cautions(self.results)
 
-    html, charts = render_page(results)
-    images = {
-        results.folder / FIGURES / f"{chart.name}.{kind}": content
-        for chart in charts
-        for kind, content in (("svg", chart.svg), ("png", chart.png))
-    }
-    for path, content in images.items():
-        with atomically(path) as partial:
-            partial.write_bytes(content)
-    write_text(results.folder / PAGE, html)
-    return [results.folder / PAGE, *images]
+    def write(self, *, page: bool = True) -> None:
+        """An earlier page and its figures go even where no new ones are wanted: they may describe other results."""
+        folder = self.results.folder
+        with RunFolder(folder).locked():
+            for name in TABLES:
+                with atomically(folder / f"{name}.csv") as partial:
+                    write_csv(getattr(self.results, name), partial)
+            written = self._write_page(folder) if page else []
+            for path in [folder / PAGE, *RunFolder(folder).own_files(FIGURES)]:
+                if path not in written:
+                    path.unlink(missing_ok=True)
+
+    def _write_page(self, folder: Path) -> list[Path]:
+        from gpubench.report.page import render_page
+
+        html, charts = render_page(self.results, self.findings, self.distrust)
+        images = {
+            folder / FIGURES / f"{chart.name}.{kind}": content
+            for chart in charts
+            for kind, content in (("svg", chart.svg), ("png", chart.png))
+        }
+        for path, content in images.items():
+            with atomically(path) as partial:
+                partial.write_bytes(content)
+        write_text(folder / PAGE, html)
+        return [folder / PAGE, *images]

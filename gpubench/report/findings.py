@@ -4,18 +4,18 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from gpubench.io.wording import counted
-from gpubench.report.statistics import comparisons as verdicts
-from gpubench.report.statistics.factors import HIGHER_ORDER, SPLITS, varying
-from gpubench.report.statistics.paired import ALPHA
+from gpubench._utils.wording import counted
+from gpubench.report.phrases import NAMES, Note, capital, flipped, joined, number, percent, rate, term_name
 from gpubench.report.views import CONTEXT, MEAN, View, factor_metric, views_of
-from gpubench.report.wording import NAMES, Note, capital, flipped, joined, number, percent, rate, term_name
-from gpubench.results import Results
+from gpubench.stats import comparisons as verdicts
+from gpubench.stats.factors import HIGHER_ORDER, SPLITS, varying
+from gpubench.stats.paired import ALPHA
+from gpubench.stats.run_tables import RunTables
 
 FEW_SPLITS = 10
 
 
-def findings(results: Results) -> list[Note]:
+def findings(results: RunTables) -> list[Note]:
     notes, views = [], views_of(results)
     for view in views:
         answers = {"Which model": _leader, "How sure": _certainty, "What noise costs": _cost, "Breakdown": _breakdown}
@@ -26,7 +26,7 @@ def findings(results: Results) -> list[Note]:
     return [*notes, *_not_shown(results, views), *_remedies(results.remedies), *_factors(results)]
 
 
-def _not_shown(results: Results, views: list[View]) -> Iterator[Note]:
+def _not_shown(results: RunTables, views: list[View]) -> Iterator[Note]:
     contexts = len(results.summary.drop_duplicates(CONTEXT))
     if len(views) < contexts and not views[0].pooled:
         shown = f"Fits failed, so only {len(views)} of {contexts:,} combinations are described"
@@ -138,7 +138,7 @@ def _remedies(table: pd.DataFrame) -> Iterator[Note]:
         )
 
 
-def _factors(results: Results) -> Iterator[Note]:
+def _factors(results: RunTables) -> Iterator[Note]:
     metric = factor_metric(results)
     shares, ranks = (table[table["metric"] == metric] for table in (results.variance_shares, results.rank_sums))
     if len(varying(results.summary)) < 2 or shares.empty:

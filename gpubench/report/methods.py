@@ -6,23 +6,13 @@ from typing import Any
 
 import pandas as pd
 
-from gpubench.io.wording import counted
-from gpubench.report.statistics.factors import varying
-from gpubench.report.wording import amount, joined, rate, simulated_note, span
-from gpubench.results import Results
+from gpubench._utils.wording import counted
+from gpubench.learners import LEARNERS
+from gpubench.report.phrases import amount, joined, rate, simulated_note, span
+from gpubench.stats.factors import varying
+from gpubench.stats.run_tables import RunTables
 
 ALL = 1000  # a methods paragraph leaves no name out
-ALGORITHMS = {
-    "lasso": "lasso-penalised logistic regression",
-    "svm-linear": "linear support vector machine",
-    "svm-radial": "radial support vector machine",
-    "knn": "k-nearest neighbours",
-    "forest": "random forest",
-    "tree": "CART decision tree",
-    "naive-bayes": "Gaussian naive Bayes",
-    "mlp": "multilayer perceptron",
-    "one-class": "one-class support vector machine",
-}
 REMEDIES = {
     "class-weights": "weighting the classes equally (class-weights)",
     "threshold": "a decision threshold tuned on the inner folds (threshold)",
@@ -37,12 +27,12 @@ FEATURE_RULES = {
 SHUFFLES = {"colshuf": "within each feature", "rowshuf": "within each sample"}
 
 
-def methods(results: Results) -> str:
+def methods(results: RunTables) -> str:
     parts = (_data, _negatives_and_features, _splits, _preparation, _noise, _models, _statistics, _software)
     return " ".join(sentence for part in parts for sentence in part(results, results.info["study"]))
 
 
-def _data(results: Results, study: dict[str, Any]) -> Iterator[str]:
+def _data(results: RunTables, study: dict[str, Any]) -> Iterator[str]:
     inputs = pd.DataFrame(results.info["inputs"])
     described = []
     for name, own in inputs.groupby("dataset", sort=False):
@@ -66,7 +56,7 @@ def _data(results: Results, study: dict[str, Any]) -> Iterator[str]:
         )
 
 
-def _negatives_and_features(results: Results, study: dict[str, Any]) -> Iterator[str]:
+def _negatives_and_features(results: RunTables, study: dict[str, Any]) -> Iterator[str]:
     made = {name: SHUFFLES[files[0]] for name, files in study["negatives"].items() if files[0] in SHUFFLES}
     if list(study["negatives"]) != ["given"]:
         inputs = pd.DataFrame(results.info["inputs"])
@@ -85,7 +75,7 @@ def _negatives_and_features(results: Results, study: dict[str, Any]) -> Iterator
         yield f"Feature sets were {joined(rules, ALL)}."
 
 
-def _splits(results: Results, study: dict[str, Any]) -> Iterator[str]:
+def _splits(results: RunTables, study: dict[str, Any]) -> Iterator[str]:
     schemes = []
     for scheme, repeats, _ in results.info["last_turns"]:
         held_out = f"{counted(repeats, 'stratified random split')}, holding out {rate(study['test_size'])} of samples"
@@ -101,7 +91,7 @@ def _splits(results: Results, study: dict[str, Any]) -> Iterator[str]:
         yield f"Samples with the same {' or '.join(groups)} were kept on one side of each split."
 
 
-def _preparation(results: Results, study: dict[str, Any]) -> Iterator[str]:
+def _preparation(results: RunTables, study: dict[str, Any]) -> Iterator[str]:
     kinds, steps = {own["kind"] for own in results.info["inputs"]}, []
     if "genotypes" in kinds:
         yield f"Samples, and then variants, with a call rate under {rate(study['min_call_rate'])} were removed."
@@ -119,7 +109,7 @@ def _preparation(results: Results, study: dict[str, Any]) -> Iterator[str]:
     yield f"Using the training samples alone, {joined(steps)}."
 
 
-def _noise(results: Results, study: dict[str, Any]) -> Iterator[str]:
+def _noise(results: RunTables, study: dict[str, Any]) -> Iterator[str]:
     if any(study["noise"]):
         whose = "training label" if study["flip"] == "both" else f"training label of the {study['flip']}"
         rates = joined(map(rate, sorted(study["noise"])), ALL)
@@ -131,13 +121,13 @@ def _noise(results: Results, study: dict[str, Any]) -> Iterator[str]:
         yield f"Remedies that a model cannot take were skipped: {pairs}."
 
 
-def _models(results: Results, study: dict[str, Any]) -> Iterator[str]:
+def _models(results: RunTables, study: dict[str, Any]) -> Iterator[str]:
     tried = (
         pd.concat([table[["model", "params"]] for table in (results.tuning, results.rows)]).dropna().drop_duplicates()
     )
     described = []
     for name, model in study["models"].items():
-        kind = ALGORITHMS.get(model["algorithm"]) or model["estimator"].partition("(")[0]
+        kind = model.get("estimator", "").partition("(")[0] or LEARNERS[model["algorithm"]].description
         values = pd.DataFrame(map(json.loads, tried.loc[tried["model"] == name, "params"]), dtype=object)
         ranges = [f"{key} {_range(values[key].dropna())}" for key in values if key != "threshold"]
         described.append(f"{kind} ({name}{': ' * bool(ranges)}{', '.join(ranges)})")
@@ -155,7 +145,7 @@ def _range(values: pd.Series) -> str:
     return " or ".join(dict.fromkeys(map(str, values)))
 
 
-def _statistics(results: Results, study: dict[str, Any]) -> Iterator[str]:
+def _statistics(results: RunTables, study: dict[str, Any]) -> Iterator[str]:
     if results.summary["accuracy_low"].notna().any():
         yield (
             "Means over splits have 95% t intervals, with the variance corrected for the overlap of training sets "
@@ -178,7 +168,7 @@ def _statistics(results: Results, study: dict[str, Any]) -> Iterator[str]:
         yield f"Of {counted(len(results.rows), 'fit')}, {failed:,} failed and were left out."
 
 
-def _software(results: Results, study: dict[str, Any]) -> Iterator[str]:
+def _software(results: RunTables, study: dict[str, Any]) -> Iterator[str]:
     versions, hardware = results.info["versions"], results.info["hardware"]
     places = {"cuda": hardware["gpu"] or "a GPU", "cpu": "the CPU"}
     used = results.rows[["engine", "device"]].drop_duplicates().to_numpy()

@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING, Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from gpubench.io.wording import counted
+from gpubench._utils.terminal import printable
+from gpubench._utils.wording import counted
 from gpubench.report import tables
 from gpubench.report.methods import methods
-from gpubench.report.statistics.factors import varying
+from gpubench.report.phrases import NAMES, TIMES, Note, simulated_note, subject
 from gpubench.report.views import views_of
-from gpubench.report.wording import NAMES, TIMES, simulated_note, subject
-from gpubench.results import Results
-from gpubench.terminal import printable
+from gpubench.stats.factors import varying
+from gpubench.stats.run_tables import RunTables
 
 if TYPE_CHECKING:
     from gpubench.report.figures.canvas import Chart
@@ -20,22 +20,22 @@ if TYPE_CHECKING:
 PLURALS = {"remedy": "remedies"}
 
 
-def render_page(results: Results) -> tuple[str, list["Chart"]]:
+def render_page(results: RunTables, findings: list[Note], distrust: list[Note]) -> tuple[str, list["Chart"]]:
     from gpubench.report.sections import charts_in, sections_of
 
     sections, qc = sections_of(results), results.info["qc"]
     quality = [tables.sample_table(results), *([tables.feature_table(results)] if qc["features"] else [])]
-    html = _render("page.html", results, sections=sections, quality=quality, methods=methods(results))
+    parts = {"sections": sections, "quality": quality, "methods": methods(results)}
+    html = _render("page.html", results, findings=findings, distrust=distrust, **parts)
     return html, charts_in(sections)
 
 
-def render_notebook(results: Results) -> str:
-    return _render(
-        "notebook.html", results, rankings={view.title: tables.ranking_table(view) for view in views_of(results)}
-    )
+def render_notebook(results: RunTables, findings: list[Note], distrust: list[Note]) -> str:
+    rankings = {view.title: tables.ranking_table(view) for view in views_of(results)}
+    return _render("notebook.html", results, findings=findings, distrust=distrust, rankings=rankings)
 
 
-def _render(template: str, results: Results, **more: Any) -> str:
+def _render(template: str, results: RunTables, **more: Any) -> str:
     environment = Environment(
         loader=PackageLoader("gpubench.report"),
         autoescape=True,
@@ -49,7 +49,7 @@ def _render(template: str, results: Results, **more: Any) -> str:
     return environment.get_template(template).render(results=results, **facts, **more)
 
 
-def _size(results: Results) -> str:
+def _size(results: RunTables) -> str:
     rows = results.rows
     factors = [
         f"{rows[name].nunique():,} {PLURALS.get(name, NAMES[name] + 's')}" for name in varying(rows) if name != "scheme"

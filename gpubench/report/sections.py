@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 from gpubench.report import tables
 from gpubench.report.figures import factors, noise, timing
 from gpubench.report.figures.canvas import Canvas, Chart, house_style
-from gpubench.report.statistics.factors import varying
-from gpubench.report.tables import Table
+from gpubench.report.phrases import simulated_note, subject
+from gpubench.report.tables import PageTable
 from gpubench.report.views import View, factor_metric, views_of
-from gpubench.report.wording import simulated_note, subject
-from gpubench.results import Results
+from gpubench.stats.factors import varying
+from gpubench.stats.run_tables import RunTables
 
-Block = Chart | Table | str  # a string is a subheading
+Block = Chart | PageTable | str  # a string is a subheading
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class Section:
     blocks: list[Block]
 
 
-def sections_of(results: Results) -> list[Section]:
+def sections_of(results: RunTables) -> list[Section]:
     """Those that have something to show."""
     canvas, views = Canvas(results.rows["model"].unique().tolist(), _heading(results)), views_of(results)
     by_view = {"Models": _models, "Label noise": _noise, "Remedies": _remedies}
@@ -42,7 +42,7 @@ def charts_in(sections: list[Section]) -> list[Chart]:
     return [block for section in sections for block in section.blocks if isinstance(block, Chart)]
 
 
-def _heading(results: Results, part: str = "") -> str:
+def _heading(results: RunTables, part: str = "") -> str:
     data = "" if part and "dataset" in varying(results.summary) else subject(results.info)
     return " \N{MIDDLE DOT} ".join(filter(None, (simulated_note(results.info), data, part)))
 
@@ -68,7 +68,7 @@ def _remedies(canvas: Canvas, view: View) -> Iterator[Block]:
         yield noise.remedies_chart(canvas, view)
 
 
-def _factors(canvas: Canvas, results: Results, first: View) -> Iterator[Block]:
+def _factors(canvas: Canvas, results: RunTables, first: View) -> Iterator[Block]:
     metric = factor_metric(results)
     rows = results.rows.dropna(subset=metric)
     ranks, shares = (table[table["metric"] == metric] for table in (results.rank_sums, results.variance_shares))
@@ -84,7 +84,7 @@ def _factors(canvas: Canvas, results: Results, first: View) -> Iterator[Block]:
         yield factors.variance_chart(canvas, shares)
 
 
-def _time(canvas: Canvas, results: Results) -> Iterator[Block]:
+def _time(canvas: Canvas, results: RunTables) -> Iterator[Block]:
     yield timing.time_chart(canvas, results.rows)
     if results.timings is None or results.timings.empty:
         return

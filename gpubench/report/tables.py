@@ -4,23 +4,23 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from gpubench.report.statistics.comparisons import BREAKS, LOW_TPR, NOT_SHOWN
+from gpubench.report.phrases import NAMES, amount, capital, flipped, interval, level, number, p_value, rate, span
 from gpubench.report.views import View
-from gpubench.report.wording import NAMES, amount, capital, flipped, interval, level, number, p_value, rate, span
-from gpubench.results import Results
+from gpubench.stats.comparisons import BREAKS, LOW_TPR, NOT_SHOWN
+from gpubench.stats.run_tables import RunTables
 
 ERRORS = ("ter", "fpr", "fnr")
 
 
 @dataclass(frozen=True)
-class Table:
+class PageTable:
     caption: str
     cells: pd.DataFrame
     labels: int = 1  # how many columns, from the left, hold words
     folded: bool = False
 
 
-def ranking_table(view: View) -> Table:
+def ranking_table(view: View) -> PageTable:
     noise = view.rates[0]
     ranking = view.ranking(noise)
     columns = {
@@ -41,10 +41,10 @@ def ranking_table(view: View) -> Table:
             columns["p (Holm)"] = map(p_value, ranking["p_holm"])
         caption += ", with 95% intervals."
         caption += " Differences are paired; Holm's correction over all pairs applies to p alone." * (len(ranking) > 1)
-    return Table(caption, pd.DataFrame({name: list(values) for name, values in columns.items()}))
+    return PageTable(caption, pd.DataFrame({name: list(values) for name, values in columns.items()}))
 
 
-def breakdown_table(view: View) -> Table:
+def breakdown_table(view: View) -> PageTable:
     points = view.own(view.results.breakdown)
     words = {BREAKS: "{breakdown}", NOT_SHOWN: "none shown up to {highest}", LOW_TPR: f"undefined: {LOW_TPR}"}
     verdicts = [
@@ -53,25 +53,25 @@ def breakdown_table(view: View) -> Table:
     ]
     cells = {"Model": points["model"], "Clean TPR, %": points["clean_tpr"].map(number), "Breakdown point": verdicts}
     caption = "Breakdown: the lowest rate from which the paired interval of TPR less 0.8 of clean TPR stays below 0."
-    return Table(caption, pd.DataFrame(cells))
+    return PageTable(caption, pd.DataFrame(cells))
 
 
-def error_table(view: View) -> Table:
+def error_table(view: View) -> PageTable:
     means = view.cells.set_index(["model", "noise"])[[f"{name}_mean" for name in ERRORS]]
     means = means.set_axis([name.upper() for name in ERRORS], axis=1)
     caption = f"Total error rate (TER), false positive rate (FPR) and false negative rate (FNR), in %{_scope(view)}"
     if len(view.rates) == 1:
-        return Table(
+        return PageTable(
             f"{caption}.",
             means.droplevel("noise").loc[view.ranking(view.rates[0]).index].map(number).reset_index(names="Model"),
         )
     wide = means.stack().unstack("noise").reindex(pd.MultiIndex.from_product([means.index.unique("model"), means]))
     cells = wide.map(number).rename(columns=rate).reset_index(names=["Model", "Error"])
     cells["Model"] = cells["Model"].mask(cells["Model"].duplicated(), "")
-    return Table(f"{caption}, by the share of training labels flipped.", cells, labels=2, folded=len(cells) > 30)
+    return PageTable(f"{caption}, by the share of training labels flipped.", cells, labels=2, folded=len(cells) > 30)
 
 
-def rank_table(ranks: pd.DataFrame) -> Table:
+def rank_table(ranks: pd.DataFrame) -> PageTable:
     cells = {
         "Factor": [capital(NAMES[factor]) for factor in ranks["factor"]],
         "Level": list(map(level, ranks["factor"], ranks["level"])),
@@ -79,10 +79,10 @@ def rank_table(ranks: pd.DataFrame) -> Table:
         "Rank sum": ranks["rank_sum"].map("{:,.1f}".format),
         "Mean rank": ranks["mean_rank"].map("{:,.1f}".format),
     }
-    return Table("The rank sums themselves.", pd.DataFrame(cells), labels=2, folded=True)
+    return PageTable("The rank sums themselves.", pd.DataFrame(cells), labels=2, folded=True)
 
 
-def timing_table(timings: pd.DataFrame) -> Table:
+def timing_table(timings: pd.DataFrame) -> PageTable:
     cells = {
         "Engine": timings["engine"] + " on " + timings["device"],
         "Model": timings["model"],
@@ -97,10 +97,10 @@ def timing_table(timings: pd.DataFrame) -> Table:
         "Largest score gap": timings["max_score_difference"].map(amount),
     }
     caption = "Timings. Agreement is the share of predictions equal to the reference's; a star marks an estimate."
-    return Table(caption, pd.DataFrame(cells), labels=2, folded=len(timings) > 20)
+    return PageTable(caption, pd.DataFrame(cells), labels=2, folded=len(timings) > 20)
 
 
-def sample_table(results: Results) -> Table:
+def sample_table(results: RunTables) -> PageTable:
     inputs, dropped = pd.DataFrame(results.info["inputs"]), results.info["qc"]["samples_dropped"]
     cells = _keys(inputs, ("dataset", "negatives")) | {
         "Positives": inputs["positives"].map("{:,}".format),
@@ -110,16 +110,16 @@ def sample_table(results: Results) -> Table:
     words = len(cells) - 3
     if (inputs["kind"] == "genotypes").any() and not results.info["study"]["positives"]:
         cells["Samples dropped"] = [f"{len(dropped.get(name, ())):,}" for name in inputs["dataset"]]
-    return Table("The data, after quality control of samples.", pd.DataFrame(cells), words, len(inputs) > 10)
+    return PageTable("The data, after quality control of samples.", pd.DataFrame(cells), words, len(inputs) > 10)
 
 
-def feature_table(results: Results) -> Table:
+def feature_table(results: RunTables) -> PageTable:
     counts = pd.DataFrame(results.info["qc"]["features"])
     rules = {"low_call_rate": "Low call rate", "constant": "Constant", "collinear": "Collinear", "kept": "Kept"}
     cells = _keys(counts, ("dataset", "negatives", "feature_set"))
     cells |= {title: [span(*ends) for ends in counts[name]] for name, title in rules.items()}
     caption = "Features dropped and kept, judged on each split's training rows: the fewest to the most."
-    return Table(caption, pd.DataFrame(cells), len(cells) - len(rules), len(counts) > 10)
+    return PageTable(caption, pd.DataFrame(cells), len(cells) - len(rules), len(counts) > 10)
 
 
 def _scope(view: View) -> str:

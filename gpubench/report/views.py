@@ -5,11 +5,11 @@ from functools import cached_property
 
 import pandas as pd
 
-from gpubench.report.statistics.comparisons import baseline_remedy
-from gpubench.report.statistics.factors import varying
-from gpubench.report.statistics.paired import ALPHA, factors_but
-from gpubench.report.wording import NAMES, joined
-from gpubench.results import Results
+from gpubench.report.phrases import NAMES, joined
+from gpubench.stats.comparisons import baseline_remedy
+from gpubench.stats.factors import varying
+from gpubench.stats.paired import ALPHA, factors_but
+from gpubench.stats.run_tables import RunTables
 
 CONTEXT = factors_but("noise", "remedy", "model")
 MOST_VIEWS = 4
@@ -20,7 +20,7 @@ MEAN = "balanced_accuracy_mean"
 class View:
     """One combination of data, features and scheme; or the mean of many, which has no intervals."""
 
-    results: Results
+    results: RunTables
     contexts: pd.DataFrame
     title: str = ""  # empty where the study has no other context
     suffix: str = ""  # of its figures' file names
@@ -81,7 +81,7 @@ class View:
         return lost["model"].value_counts().reindex(self.cells["model"].unique(), fill_value=0)
 
 
-def views_of(results: Results) -> list[View]:
+def views_of(results: RunTables) -> list[View]:
     summary = results.summary
     scored = summary[summary["remedy"] == baseline_remedy(summary)].dropna(subset=MEAN)
     sizes = scored.groupby(CONTEXT, sort=False).size()
@@ -98,6 +98,6 @@ def views_of(results: Results) -> list[View]:
     ]
 
 
-def factor_metric(results: Results) -> str:
+def factor_metric(results: RunTables) -> str:
     """Accuracy, as in the factorial paper, where classes are 1:1. Elsewhere it would reward naming the larger one."""
     return "accuracy" if results.info["study"]["balance"] else "balanced_accuracy"

@@ -2,7 +2,7 @@
 
 import re
 
-from gpubench.errors import InputError
+from gpubench._utils.errors import InputError
 
 BASES = "ACGU"
 AMBIGUITY_CODES = "RYSWKMBDHVN"

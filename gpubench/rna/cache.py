@@ -1,25 +1,26 @@
 """Folds and feature values on disk. SQLite makes each write atomic, and lets processes share the files."""
 
-import hashlib
 import json
 import os
 import sqlite3
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
-from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from gpubench.destination import can_write_in
-from gpubench.errors import InputError
+from gpubench._utils.errors import InputError
+from gpubench._utils.files import can_write_in
 from gpubench.rna.folding import vienna
 
-_PACKAGE = Path(__file__).parent
+FOLDS_VERSION = 1
+"""Raise it with any change that alters a shuffle or a fold."""
+FEATURES_VERSION = 1
+"""Raise it with any change that alters a feature's value, or the list of features."""
 _LOCK_WAIT_SECONDS = 120
 
 
 class Versions(NamedTuple):
-    """Digests of all that decides a fold, and a feature's value."""
+    """Names for all that decides a fold, and a feature's value."""
 
     folds: str
     features: str
@@ -30,24 +31,7 @@ def current_versions() -> Versions:
         release = vienna().__version__
     except InputError:
         release = "absent"  # features of the sequence alone still work
-    folding, features = _definitions()
-    return Versions(_digest(release, folding), _digest(release, folding, features))
-
-
-@cache
-def _definitions() -> tuple[str, str]:
-    """Read once, so that an upgrade under a running process does not relabel its results."""
-    folding = [_PACKAGE / "folding.py", _PACKAGE / "shuffle.py"]
-    features = sorted(_PACKAGE.glob("features/*.py"))
-    return _digest(*map(_source, folding)), _digest(*map(_source, features))
-
-
-def _source(path: Path) -> str:
-    return path.read_text(encoding="utf-8")
-
-
-def _digest(*texts: str) -> str:
-    return hashlib.sha256("\0".join(texts).encode()).hexdigest()[:16]
+    return Versions(folds := f"vienna-{release}-v{FOLDS_VERSION}", f"{folds}.{FEATURES_VERSION}")
 
 
 class Store:

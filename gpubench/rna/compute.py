@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gpubench.errors import InputError
+from gpubench._utils.errors import InputError
 from gpubench.rna.alphabet import as_rna
 from gpubench.rna.cache import Store, Versions, current_versions
 from gpubench.rna.features import DEFINITIONS, FEATURES, columns_of

@@ -5,13 +5,13 @@ from pathlib import Path
 
 import pandas as pd
 
-from gpubench.destination import atomically, check_destination
-from gpubench.errors import InputError
+from gpubench._utils.errors import InputError
+from gpubench._utils.files import atomically, check_destination
+from gpubench._utils.spreadsheet import write_csv
 from gpubench.rna.compute import MapChunks, OnProgress, compute_features
 from gpubench.rna.costs import cheapest, dearest
 from gpubench.rna.fasta import note_on_too_long, read_fasta
 from gpubench.rna.features import FEATURES
-from gpubench.spreadsheet import write_csv
 
 
 def export_features(

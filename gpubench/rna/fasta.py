@@ -9,8 +9,8 @@ from functools import partial
 from pathlib import Path
 from typing import TextIO
 
-from gpubench.errors import InputError
-from gpubench.io.wording import counted, listed
+from gpubench._utils.errors import InputError
+from gpubench._utils.wording import counted, listed
 from gpubench.rna.alphabet import MAX_LENGTH, as_rna
 
 SUFFIXES = (".fa", ".fas", ".fasta", ".fna", ".fsa")

@@ -1,1 +1,1 @@
-"""From a study to a run folder: inputs, the plan, where it runs, and what is saved."""
+"""From a study to a run folder: the plan of cells, where its jobs run, and the tables made from their results."""

@@ -17,17 +17,16 @@ from typing import Any
 import pyarrow as pa
 from distributed import Client, Future, KilledWorker, LocalCluster, WorkerPlugin, as_completed, get_worker, secede
 
-from gpubench.engines.base import Failure
+from gpubench._utils.errors import InputError
+from gpubench._utils.terminal import Terminal
+from gpubench._utils.threads import one_blas_thread, using_threads
 from gpubench.engines.warm_up import compile_side_by_side
-from gpubench.errors import InputError
-from gpubench.models import ESTIMATOR
 from gpubench.runner.hardware import INSTALL, Hardware, probe
 from gpubench.runner.jobs import prepare_job, run_job
-from gpubench.runner.plan import Job, Plan
+from gpubench.runner.plan import Cells, Plan
 from gpubench.runner.same_software import check_estimators_can_travel, check_same_gpubench
-from gpubench.runner.units import unit_table
-from gpubench.terminal import Terminal
-from gpubench.threads import one_blas_thread, using_threads
+from gpubench.runner.units import failed_unit
+from gpubench.study import ESTIMATOR
 
 LOOPBACK = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "worker_dashboard_address": "127.0.0.1:0"}
 QUEUED_PER_WORKER = 2
@@ -80,7 +79,7 @@ class Cluster(ExitStack):
         if any(model.algorithm == ESTIMATOR for model in plan.study.models.values()):
             check_estimators_can_travel(self.client)
         one_on_each = {_host_of(address): address for address in self.client.nthreads()}
-        task = partial(compile_side_by_side, plan.placed_algorithms, plan.largest.calls)
+        task = partial(compile_side_by_side, plan.placed_algorithms, plan.largest.is_genotypes)
         futures = [
             self.client.submit(task, workers=[address], allow_other_workers=True, pure=False)
             for address in one_on_each.values()
@@ -97,7 +96,7 @@ class Cluster(ExitStack):
     def map_chunks(self, function: Callable[[Any], Any], chunks: list[Any]) -> Iterator[Any]:
         return (future.result() for _, future in self._as_completed(function, chunks))
 
-    def units(self, plan: Plan, jobs: Iterable[Job]) -> Iterator[pa.Table]:
+    def units(self, plan: Plan, jobs: Iterable[Cells]) -> Iterator[pa.Table]:
         name = f"gpubench-{uuid.uuid4().hex}"
         self.client.register_plugin(_PlanHolder(plan), name=name)
         self.callback(self._forget, name)
@@ -105,8 +104,8 @@ class Cluster(ExitStack):
             try:
                 yield from future.result()
             except KilledWorker:
-                failure = Failure("every worker that tried this cell died, which is usually for lack of memory")
-                yield unit_table(plan, [(cell, None, failure) for cell in job])
+                reason = "every worker that tried this cell died, which is usually for lack of memory"
+                yield failed_unit(plan, job, reason)
 
     def _as_completed(self, function: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[tuple[Any, Future]]:
         """Only a few are queued at a time, so memory does not grow with their number."""
@@ -188,7 +187,7 @@ def _host_of(address: str) -> str:
     return address.rpartition(":")[0]
 
 
-def _run_on_worker(name: str, job: Job) -> list[pa.Table]:
+def _run_on_worker(name: str, job: Cells) -> list[pa.Table]:
     holder = get_worker().plugins[name]
     with using_threads(holder.plan.hardware.cores):
         prepared = prepare_job(holder.plan, job)

@@ -8,14 +8,14 @@ from typing import Any, Protocol
 
 import pyarrow as pa
 
-from gpubench.errors import InputError
+from gpubench._utils.errors import InputError
+from gpubench._utils.terminal import Terminal
+from gpubench._utils.threads import using_threads
 from gpubench.rna import MapChunks
 from gpubench.runner.hardware import Hardware, visible_gpus
 from gpubench.runner.in_process import InProcess
-from gpubench.runner.plan import Job, Plan
+from gpubench.runner.plan import Cells, Plan
 from gpubench.runner.several_gpus import SeveralGpus
-from gpubench.terminal import Terminal
-from gpubench.threads import using_threads
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class Executor(Protocol):
 
     def warm_up(self, plan: Plan, terminal: Terminal) -> None: ...
 
-    def units(self, plan: Plan, jobs: Iterable[Job]) -> Iterator[pa.Table]:
+    def units(self, plan: Plan, jobs: Iterable[Cells]) -> Iterator[pa.Table]:
         """In any order."""
 
 

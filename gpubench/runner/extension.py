@@ -4,13 +4,13 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from gpubench.errors import InputError
+import numpy as np
+
+from gpubench._utils.errors import InputError
 from gpubench.io import Source
-from gpubench.protocol.splits import turns
-from gpubench.runner.folder import DamagedRecordError, RunFolder
-from gpubench.runner.inputs import Pools
 from gpubench.runner.plan import COMMON_SETTINGS, Plan
-from gpubench.runner.saved_units import done_stamps
+from gpubench.store.folder import DamagedRecordError, RunFolder
+from gpubench.store.units import done_stamps
 from gpubench.study import Study
 from gpubench.study.schema import FILE_KEYS
 
@@ -19,26 +19,37 @@ DEFAULT_PARENT = Path("runs")
 
 def check_extends(folder: RunFolder, study: Study, plan: Plan | None = None) -> None:
     """Without `plan`, the settings alone are compared."""
+    if folder.is_format_1:
+        raise InputError(
+            f"{folder.path} was written by an earlier gpubench, which recorded no versions of its methods, so new rows "
+            "could not be shown to match its own. It still opens, reports and predicts. To run or extend its study, "
+            f"use a new folder: {folder.how_to_run_again(True)}"
+        )
     try:
         record = folder.record()
     except DamagedRecordError:
         # The units can vouch for the study in the record's place, since a stamp holds all that decides a cell.
-        if plan and not done_stamps(folder) <= set(map(plan.stamp, plan.cells())):
+        if plan and not np.isin(done_stamps(folder), plan.stamps(plan.cells())).all():
             raise
         return
     if record is None:
         return
-    change = _changed_setting(record, study) or (plan is not None and _changed_data(record, study, plan.pools))
+    change = _changed_setting(record, study) or (plan is not None and _changed_data(record, plan))
     if change:
         raise InputError(
             f"{folder.path} holds another study: {change}. A folder can only gain levels, models or repeats. "
             "Choose another --out."
         )
+    if plan and (change := _changed_method(record["methods"], plan.methods)):
+        raise InputError(
+            f"{folder.path} was made by other methods than this gpubench has: {change}. It still opens, reports and "
+            "predicts, but its rows and new ones must not mix. Choose another --out."
+        )
 
 
 def default_folder(plan: Plan) -> RunFolder:
     """runs/NAME, or the first of NAME-2, NAME-3 and so on that this study may use."""
-    datasets = {dataset for dataset, _ in plan.pools}
+    datasets = {pool.dataset for pool in plan.pools}
     name = Path(datasets.pop()).name.strip(".") if len(datasets) == 1 else ""
     for number in count(1):
         folder = RunFolder(DEFAULT_PARENT / ((name or "study") + (f"-{number}" if number > 1 else "")))
@@ -62,13 +73,14 @@ def _changed_setting(record: dict[str, Any], study: Study) -> str:
             return f"{name}.{change}"
     if change := _first_difference(old["feature_sets"], new["feature_sets"], old["feature_sets"]):
         return f"feature_sets.{change}"
-    if not {tuple(turn) for turn in record["last_turns"]} <= set(turns(study)):
+    if any(repeats > study.repeats_by_scheme[scheme] for scheme, repeats, _ in record["last_turns"]):
         return f"it has more repeats (repeats is {old['repeats']} there, and {study.repeats} here)"
     return ""
 
 
-def _changed_data(record: dict[str, Any], study: Study, pools: Pools) -> str:
+def _changed_data(record: dict[str, Any], plan: Plan) -> str:
     """Data is known by its content, so a file may move. Reading settings only help to name the cause."""
+    study, pools = plan.study, {(pool.dataset, pool.negatives): pool for pool in plan.pools}
     for saved in record["inputs"]:
         pool = pools.get((saved["dataset"], saved["negatives"]))
         if pool is None:
@@ -77,6 +89,15 @@ def _changed_data(record: dict[str, Any], study: Study, pools: Pools) -> str:
             reading = [name for name in Source.model_fields if name not in FILE_KEYS]
             cause = _first_difference(record["study"], study.to_plain(), reading)
             return cause or f"the data or labels of {pool.dataset!r} have changed"
+    return ""
+
+
+def _changed_method(old: dict[str, Any], new: dict[str, Any]) -> str:
+    if change := _first_difference(old, new, old.keys() - {"models"}):
+        return f"the version of the {change}"
+    for name, method in old["models"].items():
+        if change := _first_difference(method, new["models"][name], method):
+            return f"for {name}, the {change}"
     return ""
 
 

@@ -11,16 +11,16 @@ from pathlib import Path
 
 import numpy as np
 
-from gpubench.destination import can_write_in
-from gpubench.engines import NOT_IN_CUML, Placement, open_device
-from gpubench.engines.batched import memory
-from gpubench.errors import InputError
-from gpubench.host_memory import available_bytes
-from gpubench.models import ESTIMATOR
-from gpubench.solvers.columns import Columns, standardised
-from gpubench.solvers.cuda_memory import is_out_of_memory
-from gpubench.study import Model, Study
-from gpubench.threads import thread_count
+from gpubench._utils.errors import InputError
+from gpubench._utils.files import can_write_in
+from gpubench._utils.host_memory import available_bytes
+from gpubench._utils.threads import thread_count
+from gpubench.engines import Placement
+from gpubench.engines.batched import USABLE
+from gpubench.solvers.backends import open_device
+from gpubench.solvers.backends.cuda_memory import is_out_of_memory
+from gpubench.solvers.stack import Shape, Stack
+from gpubench.study import ESTIMATOR, Study
 
 INSTALL = 'In a checkout, run pip install ".[cuda13]", or ".[cuda12]" for a CUDA 12 driver'
 LEAST_GPU_BYTES = 2**28  # with less, cuBLAS and the solvers' scratch leave no room for data
@@ -92,8 +92,7 @@ def _try_gpu() -> tuple[str, int]:
     device = open_device("cuda")
     if (free := device.free_bytes()) < LEAST_GPU_BYTES:
         raise MemoryError(f"only {free / 1e6:.0f} MB of its memory is free")
-    column = Columns(device.xp.asarray(np.array([[[1.0, 5.0]]])), device.xp.asarray(np.array([2], "i4")))
-    if device.to_host(standardised(device, column, True)[0, 0, :2] * 2).tolist() != [-2, 2]:
+    if device.to_host(Stack.of(device, [np.array([[1.0], [5.0]])], [2]).centred(0, True)).tolist() != [[-1], [1]]:
         raise ArithmeticError("it gave a wrong answer")
     return gpu_name(device.xp.cuda.Device().id), free
 
@@ -108,8 +107,14 @@ def _remedy(error: Exception) -> str:
     return 'Check that the install fits the card: one older than 2018 needs pip install ".[cuda12]"'
 
 
-def place(study: Study, name: str, model: Model, shape: memory.Shape, hardware: Hardware) -> Placement:
+def preparing_device(study: Study, needed_bytes: float, hardware: Hardware) -> str:
+    """The models have no say, so that no cell's matrix depends on which other cells run."""
+    return "cuda" if wants_gpu(study) and hardware.gpu and needed_bytes <= USABLE * hardware.gpu_bytes else "cpu"
+
+
+def place(study: Study, name: str, shape: Shape, hardware: Hardware) -> Placement:
     """`auto` takes the batched engine wherever one split fits in memory, since it is the fastest."""
+    model = study.models[name]
     if not hardware.gpu and (study.device == "cuda" or study.engine == "cuml"):
         raise InputError(
             f"CUDA cannot be used: {hardware.no_gpu_because}. Or run on the CPU, with --device cpu --engine auto."
@@ -119,20 +124,20 @@ def place(study: Study, name: str, model: Model, shape: memory.Shape, hardware: 
     if study.engine == "sklearn" or model.algorithm == ESTIMATOR:
         return Placement("sklearn", "cpu")
     on_gpu = bool(hardware.gpu) and study.device != "cpu"
-    in_cuml = on_gpu and hardware.has_cuml and model.algorithm not in NOT_IN_CUML
+    in_cuml = on_gpu and hardware.has_cuml and model.learner.cuml_dtype
     if study.engine == "cuml" and in_cuml:
         return Placement("cuml", "cuda")
     device, free = ("cuda", hardware.gpu_bytes) if on_gpu else ("cpu", hardware.host_bytes)
-    needed = memory.batch_bytes(model.algorithm, shape, model.candidate_count)
-    if needed <= memory.USABLE * free:
+    needed = sum(model.learner.memory(shape, model.candidate_count))
+    if needed <= USABLE * free:
         return Placement("batched", device)
     if study.engine == "auto" and in_cuml:
         return Placement("cuml", "cuda")
-    if study.device != "cuda" and needed <= memory.USABLE * hardware.host_bytes:
+    if study.device != "cuda" and needed <= USABLE * hardware.host_bytes:
         return Placement("batched", "cpu")
     if study.engine == "auto" and study.device != "cuda":
         return Placement("sklearn", "cpu")
     raise InputError(
-        f"{name} needs {needed / memory.USABLE / 1e9:.1f} GB on the batched engine, and {device} has "
+        f"{name} needs {needed / USABLE / 1e9:.1f} GB on the batched engine, and {device} has "
         f"{free / 1e9:.1f} GB free. Leave --engine and --device at auto, or leave that model out."
     )

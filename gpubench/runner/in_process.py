@@ -6,11 +6,12 @@ from contextvars import copy_context
 
 import pyarrow as pa
 
+from gpubench._utils.terminal import Terminal
 from gpubench.engines.warm_up import compile_side_by_side
 from gpubench.runner.hardware import Hardware, probe
 from gpubench.runner.jobs import Prepared, prepare_job, run_job
-from gpubench.runner.plan import Job, Plan
-from gpubench.terminal import Terminal
+from gpubench.runner.plan import Cells, Plan
+from gpubench.solvers.backends import open_device
 
 
 class InProcess:
@@ -26,17 +27,17 @@ class InProcess:
         return 1
 
     def warm_up(self, plan: Plan, terminal: Terminal) -> None:
-        compile_side_by_side(plan.placed_algorithms, plan.largest.calls, terminal.say)
+        compile_side_by_side(plan.placed_algorithms, plan.largest.is_genotypes, terminal.say)
 
-    def units(self, plan: Plan, jobs: Iterable[Job]) -> Iterator[pa.Table]:
+    def units(self, plan: Plan, jobs: Iterable[Cells]) -> Iterator[pa.Table]:
         ahead = prepared_ahead(plan, jobs) if plan.hardware.gpu else ((job, prepare_job(plan, job)) for job in jobs)
         for job, prepared in ahead:
             yield from run_job(plan, job, prepared)
 
 
-def prepared_ahead(plan: Plan, jobs: Iterable[Job]) -> Iterator[tuple[Job, Prepared]]:
-    """The host prepares the next job while the GPU runs this one."""
-    with ThreadPoolExecutor(1) as pool:
+def prepared_ahead(plan: Plan, jobs: Iterable[Cells]) -> Iterator[tuple[Cells, Prepared]]:
+    """Another thread prepares the next job while the GPU runs this one."""
+    with ThreadPoolExecutor(1, initializer=open_device(plan.preparing_device).use_in_this_thread) as pool:
         waiting = None
         for job in jobs:
             started = job, pool.submit(copy_context().run, prepare_job, plan, job)

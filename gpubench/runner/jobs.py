@@ -1,58 +1,59 @@
-"""Doing a job, here or on a worker: prepare its splits once, then run each model on them."""
+"""Doing a job, here or on a worker: prepare its matrices once, then run each model on them."""
 
 import time
-from collections import defaultdict
 from collections.abc import Iterator
 
+import numpy as np
 import pyarrow as pa
 
-from gpubench.engines.base import Failure
-from gpubench.engines.batched.shelf import Shelf
-from gpubench.protocol.evaluation import Cell, Outcome, evaluate
-from gpubench.protocol.features import Split, prepare_splits
-from gpubench.protocol.splits import Turn, partition
-from gpubench.runner.plan import CellKey, Job, Plan
-from gpubench.runner.units import Finished, unit_table
-from gpubench.threads import parallel_map
+from gpubench.engines.base import reason_for
+from gpubench.resampling import evaluation
+from gpubench.resampling.evaluation import evaluate
+from gpubench.resampling.matrices import Matrices, prepare_matrices
+from gpubench.resampling.splits import draw_splits
+from gpubench.runner.plan import Cells, Plan
+from gpubench.runner.units import failed_unit, finished_unit
+from gpubench.solvers.backends import open_device
 
-SplitKey = tuple[str, str, Turn, str]
-Prepared = dict[SplitKey, Split | Failure]
-
-
-def split_key(cell: CellKey) -> SplitKey:
-    return cell.dataset, cell.negatives, cell.turn, cell.feature_set
+Prepared = Matrices | str
+"""Or why they could not be made."""
 
 
-def prepare_job(plan: Plan, job: Job) -> Prepared:
-    wanted: dict[tuple[str, str, Turn], list[str]] = defaultdict(list)
-    for dataset, negatives, turn, feature_set in dict.fromkeys(map(split_key, job)):
-        wanted[dataset, negatives, turn].append(feature_set)
-
-    def prepare(key: tuple[str, str, Turn]) -> Prepared:
-        try:
-            splits = prepare_splits(partition(plan.study, plan.pools[key[:2]], key[2]), wanted[key])
-            return {(*key, split.feature_set): split for split in splits}
-        except Exception as error:  # the other splits go on
-            return {(*key, feature_set): Failure.of(error) for feature_set in wanted[key]}
-
-    return {key: split for part in parallel_map(prepare, wanted) for key, split in part.items()}
-
-
-def run_job(plan: Plan, job: Job, prepared: Prepared) -> Iterator[pa.Table]:
-    """A unit for each model, as it is finished."""
-    shelf = Shelf()
-    for name in dict.fromkeys(cell.model for cell in job):
-        splits = {cell: prepared[split_key(cell)] for cell in job if cell.model == name}
-        ready = {cell: split for cell, split in splits.items() if isinstance(split, Split)}
-        start = time.perf_counter()
-        outcomes = _outcomes(plan, name, shelf, [Cell(split, cell.noise, cell.remedy) for cell, split in ready.items()])
-        finished: list[Finished] = list(zip(ready, ready.values(), outcomes, strict=True))
-        finished += [(cell, None, split) for cell, split in splits.items() if isinstance(split, Failure)]
-        yield unit_table(plan, finished, time.perf_counter() - start)
-
-
-def _outcomes(plan: Plan, name: str, shelf: Shelf, cells: list[Cell]) -> list[Outcome | Failure]:
+def prepare_job(plan: Plan, job: Cells) -> Prepared:
+    at = plan.axes(job[np.unique(_matrix_of(plan, job), return_index=True)[1]])
+    _, first, split = np.unique(at.pool * plan.shape.split + at.split, return_index=True, return_inverse=True)
     try:
-        return evaluate(plan.engine_for(name, shelf), name, plan.study.models[name], cells)
-    except Exception as error:  # the other models go on
-        return [Failure.of(error)] * len(cells)
+        splits = draw_splits(plan.study, plan.pools, at.pool[first], plan.split_ids.take(at.split[first]))
+        feature_set = np.array(list(plan.study.feature_sets))[at.feature_set]
+        return prepare_matrices(open_device(plan.preparing_device), splits, split, feature_set)
+    except Exception as error:  # the other jobs go on
+        return reason_for(error)
+
+
+def cells_by_model(plan: Plan, job: Cells) -> Iterator[tuple[str, Cells, evaluation.Cells]]:
+    """Each model's name and cells: as the plan knows them, and by their places in the job's matrices."""
+    at, study = plan.axes(job), plan.study
+    matrix = np.unique(_matrix_of(plan, job), return_inverse=True)[1]
+    noise, remedy = np.array(study.noise)[at.noise], np.array(study.remedies)[at.remedy]
+    for model, name in enumerate(study.models):
+        if (own := at.model == model).any():
+            yield name, job[own], evaluation.Cells(matrix[own], noise[own], remedy[own])
+
+
+def run_job(plan: Plan, job: Cells, prepared: Prepared) -> Iterator[pa.Table]:
+    """A unit for each model, as it is finished."""
+    for name, cells, levels in cells_by_model(plan, job):
+        if isinstance(prepared, str):
+            yield failed_unit(plan, cells, prepared)
+            continue
+        start = time.perf_counter()
+        try:
+            outcomes = evaluate(plan.engine_for(name), prepared, name, levels)
+        except Exception as error:  # the other models go on
+            yield failed_unit(plan, cells, reason_for(error))
+        else:
+            yield finished_unit(plan, cells, outcomes, time.perf_counter() - start)
+
+
+def _matrix_of(plan: Plan, cells: Cells) -> Cells:
+    return cells // (plan.cells_per_split // plan.shape.feature_set)

@@ -1,23 +1,29 @@
-"""A study's cells, and the jobs that they are done in."""
+"""A study's cells, as a table. A cell is one model on one split, at one level of each factor.
 
-from collections.abc import Container, Iterator
+A cell is known by its place in the product of all the axes, so a set of cells is an array of integers.
+"""
+
+import json
+import math
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import product
 from typing import Any, NamedTuple
 
-from gpubench.engines import Placement, open_engine
-from gpubench.engines.base import Engine
-from gpubench.engines.batched.memory import Shape
-from gpubench.engines.batched.shelf import Shelf
-from gpubench.protocol.draws import key_of
-from gpubench.protocol.features import feature_count, names_in
-from gpubench.protocol.pool import Pool
-from gpubench.protocol.remedies import NEED_INNER_FOLDS
-from gpubench.protocol.splits import Turn, turns
-from gpubench.runner.hardware import Hardware, place
-from gpubench.runner.inputs import Pools
-from gpubench.study import MONTE_CARLO, Study, folds_of
+import numpy as np
+from numpy.typing import NDArray
+
+from gpubench._utils.arrays import runs
+from gpubench.data.draws import keys_of
+from gpubench.data.feature_sets import feature_count, names_in
+from gpubench.data.pool import Pool
+from gpubench.engines import Engine, Placement, open_engine
+from gpubench.resampling import PROTOCOL_VERSION
+from gpubench.resampling.splits import SplitIds
+from gpubench.rna.cache import current_versions
+from gpubench.runner.hardware import Hardware, place, preparing_device
+from gpubench.solvers.backends.team import mix
+from gpubench.solvers.stack import Shape
+from gpubench.study import MONTE_CARLO, NEED_INNER_FOLDS, Study, folds_of
 
 COMMON_SETTINGS = (
     "seed", "test_size", "inner_folds", "min_call_rate", "max_correlation", "flip", "balance",
@@ -26,41 +32,149 @@ COMMON_SETTINGS = (
 """What every cell depends on, besides its data and its own levels."""
 
 GPU_PROBLEMS, CPU_PROBLEMS, PROBLEMS_PER_CORE = 1000, 100, 6  # for one model in one job
+LEAST_VALUES = 2**23  # of a job's problems together: on tiny matrices, fewer would not repay the job's own cost
 JOBS_PER_CPU_WORKER = 4  # evens out their work; a GPU would lose more by running half empty
-HOST_SHARE = 0.1  # of free memory, for one job's prepared matrices
+MEMORY_SHARE = 0.05  # of what is free, for one job's matrices. Preparing them takes as much again, for a moment.
+
+Cells = NDArray[np.intp]
 
 
-class CellKey(NamedTuple):
-    dataset: str
-    negatives: str
-    feature_set: str
-    noise: float
-    remedy: str
-    scheme: str
-    repeat: int
-    fold: int
-    model: str
+class Axes(NamedTuple):
+    """Some cells' places along each axis."""
 
-    @property
-    def turn(self) -> Turn:
-        return Turn(self.scheme, self.repeat, self.fold)
-
-
-Job = list[CellKey]
+    pool: Any
+    split: Any
+    feature_set: Any
+    noise: Any
+    remedy: Any
+    model: Any
 
 
 @dataclass(frozen=True, eq=False)
 class Plan:
-    """All that a worker needs. Cells and jobs are made as they are asked for, so a long sweep holds few of them."""
+    """All that a worker needs."""
 
     study: Study
-    pools: Pools
+    pools: list[Pool]
     hardware: Hardware
+    of_hairpins: bool = False
+
+    @cached_property
+    def split_ids(self) -> SplitIds:
+        return SplitIds.of(self.study.repeats_by_scheme)
+
+    @cached_property
+    def shape(self) -> Axes:
+        study = self.study
+        levels: tuple[Any, ...] = (
+            self.pools,
+            self.split_ids.fold,
+            study.feature_sets,
+            study.noise,
+            study.remedies,
+            study.models,
+        )
+        return Axes(*map(len, levels))
+
+    @property
+    def cells_per_split(self) -> int:
+        """Counting any that are skipped."""
+        return math.prod(self.shape[2:])
+
+    def cells(self) -> Cells:
+        """In the order of the result rows."""
+        is_run = [
+            [(model, remedy) not in self.skipped for model in self.study.models] for remedy in self.study.remedies
+        ]
+        return np.flatnonzero(np.broadcast_to(is_run, self.shape))
+
+    def axes(self, cells: Cells) -> Axes:
+        return Axes(*np.unravel_index(cells, self.shape))
+
+    def keys(self, cells: Cells) -> dict[str, tuple[NDArray[Any], NDArray[np.intp]]]:
+        """The columns that name cells: each one's levels, and the cells' places among them."""
+        study, at = self.study, self.axes(cells)
+        levels = {
+            "dataset": ([pool.dataset for pool in self.pools], at.pool),
+            "negatives": ([pool.negatives for pool in self.pools], at.pool),
+            "feature_set": (list(study.feature_sets), at.feature_set),
+            "noise": (study.noise, at.noise),
+            "remedy": (study.remedies, at.remedy),
+            **{name: (own, at.split) for name, own in self.split_ids._asdict().items()},
+            "model": (list(study.models), at.model),
+        }
+        return {name: (np.asarray(own), places) for name, (own, places) in levels.items()}
+
+    @cached_property
+    def skipped(self) -> list[tuple[str, str]]:
+        """The models and remedies that cannot go together."""
+        unweighable = [name for name, model in self.study.models.items() if not model.learner.takes_class_weights]
+        return [(name, "class-weights") for name in unweighable if "class-weights" in self.study.remedies]
+
+    @cached_property
+    def methods(self) -> dict[str, Any]:
+        """What decides results besides the data and the settings."""
+        hairpins = {"hairpin features": current_versions().features} if self.of_hairpins else {}
+        models = {name: model.method() for name, model in self.study.models.items()}
+        return {"protocol": PROTOCOL_VERSION, **hairpins, "models": models}
+
+    def stamps(self, cells: Cells) -> NDArray[np.uint64]:
+        """A number that names a result by all that decides it, so that a saved one is never served for another."""
+        stamps = np.zeros(len(cells), "u8")
+        for keys, places in zip(self._keys_by_axis, self.axes(cells), strict=True):
+            stamps = mix(stamps, keys[places])
+        return stamps
+
+    @cached_property
+    def _keys_by_axis(self) -> list[NDArray[np.uint64]]:
+        study, plain = self.study, self.study.to_plain()
+        common = [plain[name] for name in COMMON_SETTINGS], self.methods | {"models": None}
+        by_axis = (
+            [(common, pool.dataset, pool.negatives, pool.fingerprint) for pool in self.pools],
+            [(name, sorted(names_in(rule)) or rule) for name, rule in study.feature_sets.items()],
+            study.noise,
+            study.remedies,
+            [(name, model, self.methods["models"][name]) for name, model in plain["models"].items()],
+        )
+        keys = [keys_of(np.array([json.dumps(level, sort_keys=True) for level in axis])) for axis in by_axis]
+        return [keys[0], keys_of(*self.split_ids), *keys[1:]]
+
+    def missing(self, done: NDArray[np.uint64]) -> Cells:
+        cells = self.cells()
+        return cells[~np.isin(self.stamps(cells), done)] if len(done) else cells
+
+    def inner_folds(self, cells: Cells) -> NDArray[np.intp]:
+        """For each cell. Remedies without class weights share one tuning, which is counted with the first of them."""
+        remedies, counts = self.study.remedies, np.zeros(self.shape[-2:], np.intp)
+        for column, model in zip(counts.T, self.study.models.values(), strict=True):
+            tuned = [remedy for remedy in remedies if model.candidate_count > 1 or remedy in NEED_INNER_FOLDS]
+            first = next((remedy for remedy in tuned if remedy != "class-weights"), None)
+            column[:] = [remedy in tuned and remedy in (first, "class-weights") for remedy in remedies]
+        return self.study.inner_folds * counts.ravel()[cells % counts.size]
+
+    def fits(self, cells: Cells) -> NDArray[np.intp]:
+        """For each cell: every candidate on every inner fold, and the refit."""
+        candidates = np.array([model.candidate_count for model in self.study.models.values()])
+        return 1 + self.inner_folds(cells) * candidates[cells % len(candidates)]
+
+    @cached_property
+    def largest(self) -> Shape:
+        """No split's matrix is much larger."""
+        study, pools = self.study, self.pools
+        sizes = [np.bincount(study.task.strata(pool.labels)) for pool in pools]
+        rows = int(max(len(own) * own.min() if study.balance else own.sum() for own in sizes))
+        shares = [1 - study.test_size if s == MONTE_CARLO else 1 - 1 / folds_of(s) or 1 for s in study.schemes]
+        features = max(feature_count(own, pool.table) for own in study.feature_sets.values() for pool in pools)
+        return Shape(rows, round(rows * max(shares)), features, all(pool.table.is_genotypes for pool in pools))
 
     @cached_property
     def placements(self) -> dict[str, Placement]:
-        models = self.study.models.items()
-        return {name: place(self.study, name, model, self.largest, self.hardware) for name, model in models}
+        return {name: place(self.study, name, self.largest, self.hardware) for name in self.study.models}
+
+    @cached_property
+    def preparing_device(self) -> str:
+        table_bytes = sum(table.values.nbytes for table in {pool.table for pool in self.pools})
+        return preparing_device(self.study, table_bytes + self._bytes_per_split / MEMORY_SHARE / 4, self.hardware)
 
     @property
     def placed_algorithms(self) -> list[tuple[str, Placement]]:
@@ -70,113 +184,36 @@ class Plan:
     def uses_gpu(self) -> bool:
         return any(placement.device == "cuda" for placement in self.placements.values())
 
-    @cached_property
-    def skipped(self) -> list[tuple[str, str]]:
-        """The models and remedies that cannot go together."""
-        unweighable = [name for name, model in self.study.models.items() if not model.rules.takes_class_weights]
-        return [(name, "class-weights") for name in unweighable if "class-weights" in self.study.remedies]
+    def engine_for(self, name: str) -> Engine:
+        return open_engine(self.placements[name], self.study.models[name].learner)
 
-    @cached_property
-    def largest(self) -> Shape:
-        """No split's matrix is much larger."""
-        study, pools = self.study, self.pools.values()
-        rows = max(_rows(study, pool) for pool in pools)
-        shares = [1 - study.test_size if s == MONTE_CARLO else 1 - 1 / folds_of(s) or 1 for s in study.schemes]
-        features = max(feature_count(own, pool) for own in study.feature_sets.values() for pool in pools)
-        calls = all(pool.table.is_genotypes for pool in pools)
-        return Shape(rows, round(rows * max(shares)), features, calls)
+    def jobs(self, cells: Cells, workers: int = 1) -> list[Cells]:
+        """Whole splits, enough to fill a device, or fewer if that would leave workers idle.
 
-    def engine_for(self, name: str, shelf: Shelf | None = None) -> Engine:
-        model = self.study.models[name]
-        return open_engine(self.placements[name], model.algorithm, model.scale, model.estimator, shelf)
-
-    def cells_by_partition(self) -> Iterator[list[CellKey]]:
-        study = self.study
-        levels = [
-            level
-            for level in product(study.feature_sets, study.noise, study.remedies, study.models)
-            if (level[3], level[2]) not in self.skipped
-        ]
-        for pool, turn in product(self.pools, turns(study)):
-            yield [CellKey._make((*pool, *level[:3], *turn, level[3])) for level in levels]
-
-    def cells(self) -> Iterator[CellKey]:
-        return (cell for cells in self.cells_by_partition() for cell in cells)
-
-    def stamp(self, cell: CellKey) -> int:
-        """Names a result by all that decides it, so that a saved one is never served for anything else."""
-        return key_of(self._stamps[cell.dataset, cell.negatives, cell.feature_set, cell.model], *cell[3:8])
-
-    def fits(self, cell: CellKey) -> int:
-        """Counting every candidate on every inner fold, and the refit."""
-        return 1 + self._inner_folds(cell) * self._candidates[cell.model]
-
-    def jobs(self, done: Container[int], workers: int) -> Iterator[Job]:
-        """Whole partitions, enough to fill a device, or fewer if that would leave workers idle.
-
-        Only with fewer partitions than workers is there a job for each model, since each then prepares the split again.
+        Only with fewer splits than workers is there a job for each model, since each then prepares the split again.
         """
-        size, by_model = self.partitions_to_fill(), False
+        starts, size = np.flatnonzero(np.diff(cells // self.cells_per_split, prepend=-1)), self.splits_to_fill()
         if workers > 1:
-            missing = sum(1 for _ in self._gathered(done, 1))
-            wanted = workers * (1 if self.uses_gpu else JOBS_PER_CPU_WORKER)
-            size, by_model = max(1, min(size, missing // wanted)), missing < workers
-        for job in self._gathered(done, size):
-            models = dict.fromkeys(cell.model for cell in job)
-            yield from ([cell for cell in job if cell.model == model] for model in models) if by_model else [job]
+            size = max(1, min(size, len(starts) // (workers * (1 if self.uses_gpu else JOBS_PER_CPU_WORKER))))
+        kinds = np.array([pool.table.is_genotypes for pool in self.pools])[self.axes(cells[starts]).pool]
+        cuts = np.concatenate([starts[run][::size] for run in runs(kinds)])  # a stack holds one kind
+        jobs, models = np.split(cells, cuts[1:]), self.shape.model
+        if len(starts) >= workers:
+            return jobs
+        return [job[job % models == model] for job in jobs for model in np.unique(job % models)]
 
-    def _gathered(self, done: Container[int], size: int) -> Iterator[Job]:
-        job: Job = []
-        partitions = 0
-        for cells in self.cells_by_partition():
-            if missing := [cell for cell in cells if self.stamp(cell) not in done]:
-                job, partitions = job + missing, partitions + 1
-            if partitions == size:
-                yield job
-                job, partitions = [], 0
-        if job:
-            yield job
-
-    def partitions_to_fill(self) -> int:
+    def splits_to_fill(self) -> int:
         """Engines that fit one at a time need no company, and smaller jobs lose less to an interruption."""
-        study, shape = self.study, self.largest
-        cells = next(self.cells_by_partition())
-        problems = max(sum(1 + self._inner_folds(c) for c in cells if c.model == model) for model in study.models)
-        batched_on_gpu = Placement("batched", "cuda") in self.placements.values()
-        wanted = GPU_PROBLEMS if batched_on_gpu else max(CPU_PROBLEMS, PROBLEMS_PER_CORE * self.hardware.cores)
-        each = len(study.feature_sets) * shape.rows * shape.features * (1 if shape.calls else 8)
-        return max(1, min(-(-wanted // max(problems, 1)), int(HOST_SHARE * self.hardware.host_bytes / each)))
+        hardware, placements = self.hardware, set(self.placements.values())
+        problems = (1 + self.inner_folds(np.arange(self.cells_per_split))).reshape(-1, self.shape.model).sum(axis=0)
+        wanted = max(CPU_PROBLEMS, PROBLEMS_PER_CORE * hardware.cores)
+        wanted = GPU_PROBLEMS if Placement("batched", "cuda") in placements else wanted
+        if all(placement.engine == "batched" for placement in placements):
+            wanted = max(wanted, LEAST_VALUES // (self.largest.n_rows * self.largest.n_features))
+        free = min(hardware.host_bytes, hardware.gpu_bytes if self.preparing_device == "cuda" else math.inf)
+        return max(1, min(-(-wanted // int(problems.max())), int(MEMORY_SHARE * free / self._bytes_per_split)))
 
-    def _inner_folds(self, cell: CellKey) -> int:
-        """Remedies without class weights share one tuning, which is counted with the first of them."""
-        tuned = [
-            remedy for remedy in self.study.remedies if self._candidates[cell.model] > 1 or remedy in NEED_INNER_FOLDS
-        ]
-        first = next((remedy for remedy in tuned if remedy != "class-weights"), None)
-        return self.study.inner_folds if cell.remedy in tuned and cell.remedy in (first, "class-weights") else 0
-
-    @cached_property
-    def _candidates(self) -> dict[str, int]:
-        return {name: model.candidate_count for name, model in self.study.models.items()}
-
-    @cached_property
-    def _stamps(self) -> dict[tuple[str, str, str, str], int]:
-        plain = self.study.to_plain()
-        common = [plain[name] for name in COMMON_SETTINGS]
-        feature_sets = {name: sorted(names_in(chosen)) or chosen for name, chosen in self.study.feature_sets.items()}
-        return {
-            (*key, set_name, name): key_of(common, key, pool.fingerprint, set_name, chosen, name, _as_run(model))
-            for key, pool in self.pools.items()
-            for set_name, chosen in feature_sets.items()
-            for name, model in plain["models"].items()
-        }
-
-
-def _as_run(model: dict[str, Any]) -> list[tuple[str, Any]]:
-    """Naive Bayes is always standardised, so rows that were made without that are not served."""
-    return sorted((model | {"scale": model["scale"] or model["algorithm"] == "naive-bayes"}).items())
-
-
-def _rows(study: Study, pool: Pool) -> int:
-    positives = int(pool.labels.sum())
-    return 2 * min(positives, len(pool.labels) - positives) if study.balance else len(pool.labels)
+    @property
+    def _bytes_per_split(self) -> int:
+        shape = self.largest
+        return len(self.study.feature_sets) * shape.n_rows * shape.n_features * (1 if shape.is_genotypes else 8)

@@ -10,18 +10,17 @@ from typing import Any
 import pandas as pd
 import tomli_w
 
-from gpubench import __version__
-from gpubench.destination import write_text
-from gpubench.errors import InputError
+from gpubench._utils.errors import InputError
+from gpubench._utils.files import write_text
+from gpubench._utils.version import __version__
+from gpubench.data.loading import Inputs
+from gpubench.data.pool import Pool
 from gpubench.io import Source
-from gpubench.protocol.pool import Pool
-from gpubench.protocol.preparation import FeatureCounts
-from gpubench.protocol.splits import turns
-from gpubench.runner.folder import STUDY, RunFolder
-from gpubench.runner.inputs import Inputs
+from gpubench.preprocessing.preprocessor import FEATURE_COUNTS
 from gpubench.runner.plan import Plan
-from gpubench.runner.saved_data import table_files
-from gpubench.study import Study
+from gpubench.store.datasets import table_files
+from gpubench.store.folder import STUDY, RunFolder
+from gpubench.study import Study, folds_of
 
 CORE_PACKAGES = ("numpy", "numba", "scipy", "pandas", "pyarrow", "scikit-learn", "distributed")
 GPU_PACKAGES = (
@@ -32,21 +31,22 @@ GPU_PACKAGES = (
 
 
 def versions(packages: Iterable[str] = (*CORE_PACKAGES, "viennarna", *GPU_PACKAGES)) -> dict[str, str]:
-    found = {"python": platform.python_version(), "gpubench": __version__}  # a checkout need not be installed
+    found = {"python": platform.python_version(), "gpubench": __version__}
     for package in packages:
         with suppress(PackageNotFoundError):
             found[package] = version(package)
     return found
 
 
-def run_record(plan: Plan, inputs: Inputs, hairpins: dict[str, Any] | None, workers: int) -> dict[str, Any]:
+def run_record(plan: Plan, inputs: Inputs, workers: int) -> dict[str, Any]:
     hardware = asdict(plan.hardware)
     return {
         "complete": False,
         "study": plan.study.to_plain(),
-        "last_turns": list({turn.scheme: turn for turn in turns(plan.study)}.values()),
-        "inputs": [_input(pool) for pool in plan.pools.values()],
-        "hairpin_features": hairpins,
+        "last_turns": [(own, repeats, folds_of(own)) for own, repeats in plan.study.repeats_by_scheme.items()],
+        "methods": plan.methods,
+        "inputs": [_input(pool) for pool in plan.pools],
+        "hairpin_features": {"shuffles": plan.study.shuffles} if plan.of_hairpins else None,
         "notes": inputs.notes,
         "engines": {name: placement._asdict() for name, placement in plan.placements.items()},
         "skipped": [{"model": model, "remedy": remedy} for model, remedy in plan.skipped],
@@ -71,14 +71,12 @@ def _input(pool: Pool) -> dict[str, Any]:
 
 def feature_qc(rows: pd.DataFrame) -> list[dict[str, Any]]:
     """For each dataset and feature set, the fewest and most features that any split lost to each rule, and kept."""
-    keys = ["dataset", "negatives", "feature_set"]
+    keys, columns = ["dataset", "negatives", "feature_set"], [f"features_{name}" for name in FEATURE_COUNTS]
+    ends = rows[keys + columns].dropna().groupby(keys, sort=False).agg(["min", "max"])
+    spans = ends.to_numpy(int).reshape(-1, len(columns), 2).tolist()
     return [
-        dict(zip(keys, key, strict=True))
-        | {
-            name: [int(own[f"features_{name}"].min()), int(own[f"features_{name}"].max())]
-            for name in FeatureCounts._fields
-        }
-        for key, own in rows.dropna(subset="features_kept").groupby(keys, sort=False)
+        dict(zip([*keys, *FEATURE_COUNTS], [*key, *own], strict=True))
+        for key, own in zip(ends.index, spans, strict=True)
     ]
 
 

@@ -4,27 +4,32 @@ from collections import defaultdict
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from contextvars import copy_context
 from dataclasses import dataclass
 from pathlib import Path
+from threading import Event
 from typing import Any
 
-from gpubench.errors import InputError
-from gpubench.io.wording import counted
-from gpubench.models import ESTIMATOR
-from gpubench.runner import checksums
+import numpy as np
+from numpy.typing import NDArray
+
+from gpubench._utils.errors import InputError
+from gpubench._utils.terminal import Terminal
+from gpubench._utils.wording import counted
+from gpubench.data.loading import Inputs, read_inputs
+from gpubench.resampling.checks import check_study
 from gpubench.runner.executors import Executor, Resources, open_executor
 from gpubench.runner.extension import check_extends, default_folder
-from gpubench.runner.folder import RECORD, DamagedRecordError, RunFolder
 from gpubench.runner.hardware import wants_gpu
-from gpubench.runner.inputs import Inputs, read_inputs
 from gpubench.runner.plan import Plan
 from gpubench.runner.record import feature_qc, run_record, write_study_file
-from gpubench.runner.saved_data import POOLS, save_pools
-from gpubench.runner.saved_units import save_unit, start_again
-from gpubench.runner.tables import write_tables
-from gpubench.study import Study
+from gpubench.runner.tables import write_splits, write_tables
+from gpubench.store import checksums
+from gpubench.store.datasets import POOLS, save_pools
+from gpubench.store.folder import RECORD, DamagedRecordError, RunFolder
+from gpubench.store.units import save_unit, start_again
+from gpubench.study import ESTIMATOR, Study
 from gpubench.study.schema import files_named_in
-from gpubench.terminal import Terminal
 
 
 @dataclass(frozen=True)
@@ -51,8 +56,9 @@ def planned(request: Request, terminal: Terminal, *, in_process: bool = False) -
         check_extends(RunFolder(request.out), study)
     with open_executor(request.resources, wants_gpu(study), in_process=in_process) as executor:
         inputs = read_inputs(study, request.data, request.labels, terminal)
-        plan = Plan(study, inputs.pools, executor.hardware())
-        if not next(plan.cells_by_partition()):
+        check_study(study, inputs.pools)
+        plan = Plan(study, inputs.pools, executor.hardware(), of_hairpins=bool(inputs.hairpin_sets))
+        if len(plan.skipped) == len(study.remedies) * len(study.models):
             raise InputError(
                 "None of these models takes class weights, so there is nothing to run. Add none to --remedies."
             )
@@ -76,24 +82,37 @@ def run_study(request: Request, terminal: Terminal) -> Path:
 def carry_out(request: Request, ready: Ready, terminal: Terminal) -> Path:
     """Do what the folder lacks, and write its tables."""
     plan, folder = ready.plan, folder_for(request, ready.plan)
-    hairpins = ready.inputs.fill(terminal, ready.executor.map_chunks)
+    ready.inputs.fill(terminal, ready.executor.map_chunks)
     with folder.locked():
         check_extends(folder, plan.study, plan)  # another run may have come and gone since
-        record = run_record(plan, ready.inputs, hairpins, ready.executor.workers())
+        record = run_record(plan, ready.inputs, ready.executor.workers())
         folder.remove_drafts()
         if not _is_finished(folder, terminal):
             folder.write_record(record)
             write_study_file(folder, plan)
         done = start_again(folder, terminal.say)
-        with folder.replacing(record) as draft, ThreadPoolExecutor(1) as background:
-            saving = background.submit(save_pools, folder, plan.pools, draft(POOLS), terminal.say)
+        with folder.replacing(record) as draft, ThreadPoolExecutor(1) as background, _set_at_exit() as ended:
+            writing = [
+                background.submit(save_pools, folder, plan.pools, draft(POOLS), terminal.say),
+                background.submit(copy_context().run, write_splits, plan, draft("splits.parquet"), ended),
+            ]
             _run_missing(ready, folder, done, terminal)
-            saving.result()
             record["qc"]["features"] = feature_qc(write_tables(folder, plan, draft))
+            for task in writing:
+                task.result()
             record["hardware"]["workers"] = ready.executor.workers()  # more GPUs may have joined
             record["complete"] = True
             write_study_file(folder, plan)
     return folder.path
+
+
+@contextmanager
+def _set_at_exit() -> Iterator[Event]:
+    """So that Ctrl-C need not wait for work in the background."""
+    try:
+        yield (event := Event())
+    finally:
+        event.set()
 
 
 def _is_finished(folder: RunFolder, terminal: Terminal) -> bool:
@@ -109,22 +128,18 @@ def _is_finished(folder: RunFolder, terminal: Terminal) -> bool:
     return bool(record.get("complete"))
 
 
-def _run_missing(ready: Ready, folder: RunFolder, done: set[int], terminal: Terminal) -> None:
-    plan, executor = ready.plan, ready.executor
-    cells = sum(map(len, plan.cells_by_partition()))
-    missing = sum(plan.stamp(cell) not in done for cell in plan.cells()) if done else cells
-    terminal.say(
-        f"{counted(cells, 'cell')} in {folder.path}"
-        + (f"; {cells - missing:,} already done." if missing < cells else ".")
-    )
-    if not missing:
+def _run_missing(ready: Ready, folder: RunFolder, done: NDArray[np.uint64], terminal: Terminal) -> None:
+    plan, executor, missing = ready.plan, ready.executor, ready.plan.missing(done)
+    already = (cells := len(plan.cells())) - len(missing)
+    terminal.say(f"{counted(cells, 'cell')} in {folder.path}" + (f"; {already:,} already done." if already else "."))
+    if not len(missing):
         return
     executor.warm_up(plan, terminal)
     with terminal.progress("Cells") as update:
-        update(finished := 0, missing)
-        for unit in executor.units(plan, plan.jobs(done, executor.workers())):
+        update(finished := 0, len(missing))
+        for unit in executor.units(plan, plan.jobs(missing, executor.workers())):
             save_unit(folder, unit)
-            update(finished := finished + len(unit), missing)
+            update(finished := finished + len(unit), len(missing))
 
 
 def _engine_lines(plan: Plan) -> Iterator[str]:

@@ -11,8 +11,8 @@ from pathlib import Path
 
 from distributed import Client
 
-import gpubench
-from gpubench.errors import InputError
+from gpubench._utils.errors import InputError
+from gpubench._utils.version import __version__
 
 REMEDY = "Install the same gpubench on the scheduler and on every worker, and start them again."
 
@@ -42,9 +42,9 @@ def check_estimators_can_travel(client: Client) -> None:
 
 def gpubench_build() -> str:
     """The version, and a digest of the code, since checkouts of one version differ."""
-    sources = sorted(Path(gpubench.__file__).parent.rglob("*.py"), key=Path.as_posix)
+    sources = sorted(Path(__file__).parents[1].rglob("*.py"), key=Path.as_posix)
     digest = hashlib.sha256("\0".join(path.read_text("utf-8") for path in sources).encode())
-    return f"{gpubench.__version__} (code {digest.hexdigest()[:8]})"
+    return f"{__version__} (code {digest.hexdigest()[:8]})"
 
 
 def pickle_versions() -> str:

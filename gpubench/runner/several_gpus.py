@@ -6,14 +6,11 @@ queue when they are ready.
 """
 
 import logging
-import math
-import threading
 import time
 from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
-from itertools import islice
 from queue import SimpleQueue
 from typing import TYPE_CHECKING
 
@@ -22,7 +19,7 @@ import pyarrow as pa
 from gpubench.runner.hardware import gpu_name, visible_gpus
 from gpubench.runner.in_process import InProcess, prepared_ahead
 from gpubench.runner.jobs import run_job
-from gpubench.runner.plan import Job, Plan
+from gpubench.runner.plan import Cells, Plan
 
 if TYPE_CHECKING:
     from gpubench.runner.cluster import Cluster
@@ -38,7 +35,7 @@ class SeveralGpus(InProcess):
     def workers(self) -> int:
         return 1 + self._helpers
 
-    def units(self, plan: Plan, jobs: Iterable[Job]) -> Iterator[pa.Table]:
+    def units(self, plan: Plan, jobs: Iterable[Cells]) -> Iterator[pa.Table]:
         if not plan.uses_gpu:
             yield from super().units(plan, jobs)
             return
@@ -50,7 +47,7 @@ class SeveralGpus(InProcess):
                 yield from run_job(plan, job, prepared)
                 seconds = time.perf_counter() - start
                 typical = number > 0 or seconds > WORTH_A_CLUSTER  # the first job also loads the kernels
-                if not helping and typical and queue.holds(math.ceil(WORTH_A_CLUSTER / seconds)):
+                if not helping and typical and len(queue) * seconds >= WORTH_A_CLUSTER:
                     starting = background.submit(start_helpers)
                     clean_up.callback(_stop, starting, queue)
                     helping = background.submit(self._help, starting, plan, queue, from_helpers)
@@ -69,26 +66,23 @@ class SeveralGpus(InProcess):
                 out.put(unit)
 
 
-class JobQueue(Iterator[Job]):
+class JobQueue(Iterator[Cells]):
     """Jobs for several threads to take from."""
 
-    def __init__(self, jobs: Iterable[Job]) -> None:
-        self._later, self._seen, self._lock = iter(jobs), deque[Job](), threading.RLock()
+    def __init__(self, jobs: Iterable[Cells]) -> None:
+        self._waiting = deque(jobs)
 
-    def __next__(self) -> Job:
-        with self._lock:
-            if not self.holds(1):
-                raise StopIteration
-            return self._seen.popleft()
+    def __next__(self) -> Cells:
+        try:
+            return self._waiting.popleft()
+        except IndexError:
+            raise StopIteration from None
 
-    def holds(self, count: int) -> bool:
-        with self._lock:
-            self._seen.extend(islice(self._later, max(count - len(self._seen), 0)))
-            return len(self._seen) >= count
+    def __len__(self) -> int:
+        return len(self._waiting)
 
     def clear(self) -> None:
-        with self._lock:
-            self._later, self._seen = iter(()), deque()
+        self._waiting.clear()
 
 
 def start_helpers() -> "Cluster | None":

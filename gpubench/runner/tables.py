@@ -1,115 +1,148 @@
-"""The folder's tables, all derived from its units and the plan."""
+"""The folder's tables, all derived from its units and the plan. Long ones are streamed, so memory stays flat."""
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
+from itertools import takewhile
 from pathlib import Path
+from threading import Event
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
+from numpy.typing import NDArray
 
-from gpubench.protocol.intervals import summarise
-from gpubench.protocol.metrics import METRICS, Confusion
-from gpubench.protocol.splits import Partition, partition, turns
-from gpubench.runner.folder import RunFolder
-from gpubench.runner.plan import CellKey, Plan
-from gpubench.runner.saved_units import read_unit
-from gpubench.runner.units import KEY_FIELDS, PREDICTION_FIELDS, ROW_FIELDS, TUNING_FIELDS
-from gpubench.spreadsheet import write_csv
-from gpubench.threads import parallel_map
+from gpubench._utils.spreadsheet import write_csv
+from gpubench._utils.threads import blocks, parallel_map
+from gpubench.resampling.splits import draw_splits
+from gpubench.runner.plan import Cells, Plan
+from gpubench.runner.units import TUNING, row_fields
+from gpubench.stats.intervals import summarise
+from gpubench.store.folder import RunFolder
+from gpubench.store.units import read_unit
 
-KEYS = list(CellKey._fields)
-RESULT_COLUMNS = [*KEYS, "engine", "device", "params", "status", "message", *Confusion._fields, *METRICS, "seconds"]
-SPLIT_KEYS = [field for field in KEY_FIELDS if field[0] not in ("feature_set", "remedy", "model")]
-SPLIT_FIELDS = [
-    ("sample", pa.string()),
-    ("part", pa.string()),
-    ("label", pa.int8()),
-    ("noisy_label", pa.int8()),
-    ("inner_fold", pa.int16()),
-]
-ROW_GROUP = 2**17
+ROW_GROUP = 2**18
+Columns = dict[str, Any]
+Units = list[tuple[Path, NDArray[np.intp], Cells]]
+"""For each unit, which of its rows belong to the plan, and which cells they are."""
 
 
 def write_tables(folder: RunFolder, plan: Plan, draft: Callable[[str], Path]) -> pd.DataFrame:
-    """Write each table to `draft(name)`, and return the result rows. The long tables are streamed, a unit at a time."""
-    stamps = pd.Index(np.fromiter(map(plan.stamp, plan.cells()), "u8"))
-    rows, units = _rows(folder, stamps)
-    tuning = _unnested(units if plan.study.needs_inner_folds else {}, "tuning", TUNING_FIELDS)
+    """Write each table of results to `draft(name)`, and return the result rows."""
+    rows, units = _rows(folder, plan)
     writers: dict[str, Callable[[Path], object]] = {
-        "splits.parquet": partial(_stream, [*SPLIT_KEYS, *SPLIT_FIELDS], _splits(plan)),
-        "results.csv": partial(write_csv, rows[RESULT_COLUMNS]),
+        "results.csv": partial(write_csv, rows.loc[:, :"seconds"]),
         "results.parquet": partial(rows.to_parquet, index=False),
-        "summary.csv": partial(write_csv, summarise(rows)),
-        "tuning.parquet": partial(_stream, [*KEY_FIELDS, *TUNING_FIELDS], tuning),
+        "summary.csv": lambda path: write_csv(summarise(rows), path),
+        "tuning.parquet": partial(_stream, _tuning(plan, units if plan.study.needs_inner_folds else units[:1])),
     }
     if plan.study.predictions:
-        predictions = _unnested(units, "test", PREDICTION_FIELDS)
-        writers["predictions.parquet"] = partial(_stream, [*KEY_FIELDS, *PREDICTION_FIELDS], predictions)
+        writers = {"predictions.parquet": partial(_stream, _predictions(plan, units)), **writers}
     paths = {name: draft(name) for name in writers}
     parallel_map(lambda name: writers[name](paths[name]), writers)
     return rows
 
 
-def _rows(folder: RunFolder, stamps: pd.Index) -> tuple[pd.DataFrame, dict[Path, np.ndarray]]:
-    """The plan's rows in its order; and for each unit, in that order too, which of its rows they are."""
-    tables, units, seen = [], [], np.zeros(len(stamps), bool)
+def write_splits(plan: Plan, path: Path, cancelled: Event) -> None:
+    """It needs no result, so it is written while the models run."""
+    _stream(takewhile(lambda _: not cancelled.is_set(), _splits(plan)), path)
+
+
+def _rows(folder: RunFolder, plan: Plan) -> tuple[pd.DataFrame, Units]:
+    cells, task = plan.cells(), plan.study.task
+    stamps, seen, tables, units = pd.Index(plan.stamps(cells)), np.zeros(len(cells), bool), [], Units()
     for path in folder.own_files("units"):
-        table = read_unit(path, [name for name, _ in ROW_FIELDS])
+        table = read_unit(path, len(row_fields(task)))
         places = stamps.get_indexer(table["stamp"].to_numpy())
         if len(wanted := np.flatnonzero((places >= 0) & ~seen[places])):
             seen[places[wanted]] = True
-            tables.append(table.take(wanted).append_column("place", pa.array(places[wanted])))
-            units.append((places[wanted].min(), path, wanted))
-    rows = pa.concat_tables(tables).sort_by("place").drop_columns(["stamp", "place"]).to_pandas()
-    rows = rows.assign(**Confusion(*(rows[name] for name in Confusion._fields)).metrics())
-    counts = [name for name, kind in ROW_FIELDS if kind == pa.int32() and name not in KEYS]
-    rows = rows.astype(dict.fromkeys(counts, "Int32"))
-    ordered = rows[[*RESULT_COLUMNS, *rows.columns.difference(RESULT_COLUMNS, sort=False)]]
-    return ordered, {path: wanted for _, path, wanted in sorted(units, key=lambda unit: unit[0])}
+            tables.append(table.take(wanted))
+            units.append((path, wanted, cells[places[wanted]]))
+    found = np.concatenate([own for _, _, own in units])
+    saved = pa.concat_tables(tables).take(np.argsort(found)).drop_columns("stamp")
+    keys = pa.table({name: pa.array(levels).take(at) for name, (levels, at) in plan.keys(np.sort(found)).items()})
+    rows = keys.to_pandas().join(saved.to_pandas(types_mapper={pa.int32(): pd.Int32Dtype()}.get))
+    metrics = task.metrics({name: saved[name].to_numpy() for name in task.count_names})
+    first = [*rows.loc[:, : task.count_names[-1]], *task.metric_names]
+    ordered = rows.assign(**metrics)[[*first, *rows.loc[:, "seconds":]]]
+    return ordered, sorted(units, key=lambda unit: unit[2].min())
 
 
-def _unnested(units: dict[Path, np.ndarray], prefix: str, fields: list) -> Iterator[list[pa.Array]]:
-    nested = [f"{prefix}.{name}" for name, _ in fields]
-    for path, wanted in units.items():
-        unit = read_unit(path, KEYS + nested).take(wanted).combine_chunks()
-        owners = pc.list_parent_indices(unit[nested[0]])
-        yield [*(unit[key].take(owners) for key in KEYS), *(pc.list_flatten(unit[name]) for name in nested)]
+def _tuning(plan: Plan, units: Units) -> Iterator[Columns]:
+    for cells, lengths, (*fields,) in _unnested(units, "tuning"):
+        yield _keys(plan, cells, lengths) | dict(zip(TUNING.names, fields, strict=True))
 
 
-def _splits(plan: Plan) -> Iterator[list[pa.Array]]:
-    study, with_folds = plan.study, plan.study.needs_inner_folds
-    for pool in plan.pools.values():
-        samples = pa.array(pool.samples, pa.string())
-        for turn in turns(study):
-            own = partition(study, pool, turn)
-            yield from (_split(own, samples, noise, with_folds) for noise in study.noise)
+def _predictions(plan: Plan, units: Units) -> Iterator[Columns]:
+    samples, labels = _Samples(plan), np.concatenate([pool.labels for pool in plan.pools]).view("i1")
+    for cells, lengths, (place, score, predicted) in _unnested(units, "test_rows"):
+        sample = np.repeat(samples.starts[plan.axes(cells).pool], lengths) + place.to_numpy()
+        own = {"sample": samples.names(sample), "label": labels[sample], "score": score, "predicted": predicted}
+        yield _keys(plan, cells, lengths) | own
 
 
-def _split(own: Partition, samples: pa.Array, noise: float, with_folds: bool) -> list[pa.Array]:
-    pool, members = own.pool, np.concatenate([own.train, own.test])
-    is_test = np.arange(len(members)) >= len(own.train)
-    keys = zip((pool.dataset, pool.negatives, noise, *own.turn), SPLIT_KEYS, strict=True)
-    folds = own.inner_folds(noise) + 1 if with_folds else np.zeros(len(own.train), int)
-    return [
-        *(pa.repeat(pa.scalar(value, kind), len(members)) for value, (_, kind) in keys),
-        samples.take(members),
-        pa.array(["train", "test"]).take(is_test.view("i1")),
-        pa.array(pool.labels[members].view("i1")),
-        pa.array(np.concatenate([own.labels(noise), pool.labels[own.test]]).view("i1")),
-        pa.array(np.concatenate([folds, np.zeros(len(own.test), int)]).astype("i2"), mask=is_test | (not with_folds)),
-    ]
+def _unnested(units: Units, column: str) -> Iterator[tuple[Cells, NDArray[np.int32], list[pa.Array]]]:
+    for path, wanted, cells in units:
+        lists = read_unit(path)[column].combine_chunks().take(wanted)
+        yield cells, pc.list_value_length(lists).fill_null(0).to_numpy(), lists.flatten().flatten()
 
 
-def _stream(fields: list, parts: Iterable[list[pa.Array]], path: Path) -> None:
-    schema = pa.schema(fields)
-    with pq.ParquetWriter(path, schema, write_statistics=False) as writer:
-        waiting, rows = [schema.empty_table()], 0
-        for columns in parts:
-            waiting.append(pa.table(columns, schema=schema))
-            if (rows := rows + len(waiting[-1])) >= ROW_GROUP:
-                writer.write_table(pa.concat_tables(waiting))
-                waiting, rows = waiting[:1], 0
-        writer.write_table(pa.concat_tables(waiting))
+def _splits(plan: Plan) -> Iterator[Columns]:
+    study, shape, samples = plan.study, plan.shape, _Samples(plan)
+    for block in blocks(shape.pool * shape.split, -(-ROW_GROUP // (shape.noise * plan.largest.n_rows))):
+        pool, split_id = np.divmod(np.arange(block.start, block.stop), shape.split)
+        splits = draw_splits(study, plan.pools, pool, plan.split_ids.take(split_id))
+        split, rate = np.indices((len(pool), shape.noise)).reshape(2, -1)
+        noise, is_row, is_training = np.array(study.noise)[rate], splits.index[split] >= 0, splits.is_training()[split]
+        y, noisy, folds = splits.training_labels(split, noise), splits.y[split], np.zeros(is_row.shape, "i2")
+        np.copyto(noisy[:, : y.shape[1]], y, where=is_training[:, : y.shape[1]])
+        if study.needs_inner_folds:
+            folds[:, : y.shape[1]] = splits.inner_folds(split, noise, y) + 1
+        cells = np.ravel_multi_index((pool[split], split_id[split], 0, rate, 0, 0), shape)
+        yield _keys(plan, cells, splits.n_rows[split], without=("feature_set", "remedy", "model")) | {
+            "sample": samples.names((splits.index + samples.starts[pool, None])[split][is_row]),
+            "part": pa.DictionaryArray.from_arrays(is_training[is_row].view("i1"), ["test", "train"]),
+            "label": splits.y[split][is_row].view("i1"),
+            "noisy_label": noisy[is_row].view("i1"),
+            "inner_fold": pa.array(folds[is_row], mask=folds[is_row] == 0),
+        }
+
+
+class _Samples:
+    """The samples of all pools, end to end."""
+
+    def __init__(self, plan: Plan) -> None:
+        self.starts = np.cumsum([0, *(len(pool.samples) for pool in plan.pools)])
+        self._names = pa.concat_arrays([pa.array(pool.samples) for pool in plan.pools]).dictionary_encode()
+
+    def names(self, places: NDArray[np.intp]) -> pa.Array:
+        return self._names.take(places)
+
+
+def _keys(plan: Plan, cells: Cells, lengths: NDArray[np.int32], without: tuple[str, ...] = ()) -> Columns:
+    """Each cell's keys, repeated. As dictionaries they spare Parquet a search for each row's value."""
+    columns = {}
+    for name, (levels, at) in plan.keys(cells).items():
+        if name not in without and levels.dtype.kind == "U":
+            distinct, code = np.unique(levels[at], return_inverse=True)
+            columns[name] = pa.DictionaryArray.from_arrays(code.astype("i4").repeat(lengths), distinct, safe=False)
+        elif name not in without:
+            columns[name] = levels[at].repeat(lengths)
+    return columns
+
+
+def _stream(parts: Iterable[Columns], path: Path) -> None:
+    tables = map(pa.table, parts)
+    if (first := next(tables, None)) is None:
+        return
+    with pq.ParquetWriter(path, first.schema, write_statistics=False, store_schema=False) as writer:
+        waiting, rows = [first], len(first)
+        for table in tables:
+            if rows >= ROW_GROUP // 2:
+                writer.write_table(pa.concat_tables(waiting).combine_chunks())
+                waiting, rows = [], 0
+            waiting.append(table)
+            rows += len(table)
+        writer.write_table(pa.concat_tables(waiting).combine_chunks())

@@ -1,93 +1,119 @@
-"""A unit: one model's finished cells, a row each, saved and read back whole."""
+"""From a model's outcomes to a unit: an Arrow table with a row for each cell, which its stamp names."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
 
-from gpubench.engines.base import Failure
-from gpubench.protocol.evaluation import Outcome
-from gpubench.protocol.features import Split
-from gpubench.protocol.metrics import Confusion, auc, confusion
-from gpubench.protocol.preparation import FeatureCounts
-from gpubench.protocol.tuning import edges
-from gpubench.runner.plan import CellKey, Plan
+from gpubench._utils.arrays import is_filled
+from gpubench.learners.batch import Batch
+from gpubench.preprocessing.preprocessor import FEATURE_COUNTS
+from gpubench.resampling.evaluation import Outcomes, Refits
+from gpubench.resampling.tuning import edges
+from gpubench.runner.plan import Cells, Plan
 from gpubench.study.model import plain
+from gpubench.tasks import Task
 
-_TYPES = {str: pa.string(), float: pa.float64(), int: pa.int32()}
-KEY_FIELDS = [(name, _TYPES[kind]) for name, kind in CellKey.__annotations__.items()]
-TUNING_FIELDS = [("params", pa.string()), ("balanced_accuracy", pa.float64()), ("chosen", pa.bool_())]
-PREDICTION_FIELDS = [("sample", pa.string()), ("label", pa.int8()), ("score", pa.float32()), ("predicted", pa.int8())]
-ROW_FIELDS = [
-    ("stamp", pa.uint64()),
-    *KEY_FIELDS,
-    *((name, pa.string()) for name in ("engine", "device", "params", "status", "message")),
-    *((name, pa.int32()) for name in Confusion._fields),
-    ("auc", pa.float64()),
-    ("seconds", pa.float64()),
-    ("train_rows", pa.int32()),
-    *((f"features_{name}", pa.int32()) for name in FeatureCounts._fields),
-    ("edge", pa.string()),
-]
-SCHEMA = pa.schema(
-    [
-        *ROW_FIELDS,
-        *((f"tuning.{name}", pa.list_(kind)) for name, kind in TUNING_FIELDS),
-        *((f"test.{name}", pa.list_(kind)) for name, kind in PREDICTION_FIELDS),
-    ]
-)
-
-Finished = tuple[CellKey, Split | None, Outcome | Failure]
+TUNING = pa.struct({"params": pa.string(), "balanced_accuracy": pa.float64(), "chosen": pa.bool_()})
+TEST_ROWS = pa.struct({"sample": pa.int32(), "score": pa.float32(), "predicted": pa.int8()})  # by place in the pool
+NESTED = {"tuning": pa.list_(TUNING), "test_rows": pa.list_(TEST_ROWS)}
 
 
-def unit_table(plan: Plan, finished: Sequence[Finished], seconds: float = 0.0) -> pa.Table:
-    rows = []
-    for cell, split, outcome in finished:
-        row = {"stamp": plan.stamp(cell), **cell._asdict(), **plan.placements[cell.model]._asdict()}
-        row["seconds"] = seconds / len(finished)
-        if split is not None:
-            row["train_rows"] = split.matrix.train_rows
-            row |= {f"features_{name}": count for name, count in zip(FeatureCounts._fields, split.counts, strict=True)}
-        if isinstance(outcome, Failure):
-            row |= {"status": "failed", "message": outcome.reason}
-        elif split is not None:
-            row |= _status(outcome) | _tuning(outcome) | _test(split, outcome, plan.study.predictions)
-        rows.append(row)
-    return pa.Table.from_pylist(rows, SCHEMA)
-
-
-def _status(outcome: Outcome) -> dict[str, Any]:
-    inner = outcome.tuned.unconverged if outcome.tuned else 0
-    stopped = ["the refit"] * (not outcome.converged) + [f"{inner} of the tuning fits"] * bool(inner)
+def row_fields(task: Task) -> dict[str, pa.DataType]:
+    """A unit's columns, before the NESTED ones."""
     return {
-        "params": _json(outcome.params),
-        "status": "unconverged" if stopped else "ok",
-        "message": f"{' and '.join(stopped)} reached the step limit" if stopped else None,
+        "stamp": pa.uint64(),
+        **dict.fromkeys(("engine", "device", "params", "status", "message"), pa.string()),
+        **dict.fromkeys(task.count_names, pa.int32()),
+        **dict.fromkeys((*task.measure_names, "seconds"), pa.float64()),
+        **dict.fromkeys(("train_rows", *(f"features_{name}" for name in FEATURE_COUNTS)), pa.int32()),
+        "edge": pa.string(),
     }
 
 
-def _tuning(outcome: Outcome) -> dict[str, Any]:
-    if (tuned := outcome.tuned) is None:
+def failed_unit(plan: Plan, cells: Cells, reason: str) -> pa.Table:
+    same = {"status": "failed", "message": reason, "seconds": 0.0}
+    return _unit(plan, cells, {name: pa.repeat(value, len(cells)) for name, value in same.items()})
+
+
+def finished_unit(plan: Plan, cells: Cells, outcomes: Outcomes, seconds: float) -> pa.Table:
+    refits, failed = outcomes.refits, outcomes.failure != ""
+    batch, matrices = refits.batch, refits.trials.matrices
+    split, is_test = matrices.split[batch.matrix, None], is_filled(batch.n_test)
+    y = matrices.splits.y[split, batch.test_index]
+    results = batch.task.test_statistics(y, outcomes.scores, outcomes.predicted, is_test)
+    counts = matrices.preprocessor.counts_[batch.matrix]
+    columns = {
+        **{name: pa.array(values, mask=failed) for name, values in results.items()},
+        **{f"features_{name}": own for name, own in zip(FEATURE_COUNTS, counts.T, strict=True)},
+        **_status(outcomes),
+        **_tuning(refits, failed),
+        "params": pa.array(_chosen_params(refits), mask=failed),
+        "seconds": np.full(len(cells), seconds / len(cells)),
+        "train_rows": batch.stack.n_train[batch.matrix],
+    }
+    if plan.study.predictions:
+        fields = matrices.splits.index[split, batch.test_index], outcomes.scores[..., 0], outcomes.predicted.view("i1")
+        columns["test_rows"] = _lists(TEST_ROWS, fields, is_test & ~failed[:, None])
+    return _unit(plan, cells, columns)
+
+
+def _unit(plan: Plan, cells: Cells, columns: Mapping[str, Any]) -> pa.Table:
+    placements = np.array(list(plan.placements.values()))[cells % plan.shape.model]
+    columns = {"stamp": plan.stamps(cells), "engine": placements[:, 0], "device": placements[:, 1], **columns}
+    schema = pa.schema(row_fields(plan.study.task) | NESTED)
+    return pa.table([columns.get(name, pa.nulls(len(cells))) for name in schema.names], schema=schema)
+
+
+def _status(outcomes: Outcomes) -> dict[str, Any]:
+    inner = outcomes.refits.tuning.unconverged[outcomes.refits.trials.of_cell]
+    message, failed = outcomes.failure.copy(), outcomes.failure != ""
+    for cell in np.flatnonzero(stopped := ~failed & (~outcomes.converged | (inner > 0))):
+        fits = ["the refit"] * (not outcomes.converged[cell]) + [f"{inner[cell]} of the tuning fits"] * bool(
+            inner[cell]
+        )
+        message[cell] = f"{' and '.join(fits)} reached the step limit"
+    status = pa.array(["ok", "unconverged", "failed"]).take(stopped + 2 * failed)
+    return {"status": status, "message": pa.array(message, pa.string(), mask=~(stopped | failed))}
+
+
+def _tuning(refits: Refits, failed: NDArray[np.bool_]) -> dict[str, Any]:
+    tuning, trials, trial = refits.tuning, refits.trials.batch, refits.trials.of_cell
+    if not (tuned := tuning.was_tuned[trial] & ~failed).any():
         return {}
+    chosen = np.arange(tuning.merit.shape[1]) == tuning.winner[:, None]
+    fields = [own[trial] for own in (_as_json(trials), tuning.merit, chosen)]
+    names = np.full(len(trial), "", object)
+    for name, is_at_edge in edges(trials, tuning).items():
+        names[is_at_edge[trial] & tuned] += f",{name}"
     return {
-        "edge": ",".join(edges(outcome.candidates, tuned.merits, tuned.winner)) or None,
-        "tuning.params": [_json(candidate) for candidate in outcome.candidates],
-        "tuning.balanced_accuracy": tuned.merits,
-        "tuning.chosen": np.arange(len(tuned.merits)) == tuned.winner,
+        "tuning": _lists(TUNING, fields, trials.is_candidate[trial] & tuned[:, None]),
+        "edge": pc.utf8_ltrim(pa.array(names, pa.string(), mask=names == ""), ","),
     }
 
 
-def _test(split: Split, outcome: Outcome, keep_predictions: bool) -> dict[str, Any]:
-    pool, test = split.partition.pool, split.partition.test
-    labels = pool.labels[test]
-    row = confusion(labels, outcome.predicted)._asdict() | {"auc": auc(labels, outcome.scores)}
-    if keep_predictions:
-        row |= {"test.sample": pool.samples[test].tolist(), "test.label": labels.view("i1")}
-        row |= {"test.score": outcome.scores, "test.predicted": outcome.predicted.view("i1")}
-    return row
+def _chosen_params(refits: Refits) -> NDArray[np.object_]:
+    params = _as_json(refits.batch)[:, 0]
+    for cell, settled in refits.settled.items():
+        params[cell] = json.dumps(json.loads(params[cell]) | settled)
+    return params
 
 
-def _json(candidate: Any) -> str:
-    return json.dumps({name: plain(value) for name, value in candidate.items()})
+def _as_json(batch: Batch) -> NDArray[np.object_]:
+    """[problems, candidates]. Most problems share their values, so each number is written out once."""
+    text = np.full(batch.is_candidate.shape, "{", object)
+    for place, (name, values) in enumerate(batch.params.items()):
+        distinct, index = (values, ...) if values.dtype == object else np.unique(values, return_inverse=True)
+        words = np.frompyfunc(lambda value: json.dumps(plain(value)), 1, 1)(distinct)
+        text += (f"{', ' * bool(place)}{json.dumps(name)}: " + words)[index]
+    return text + "}"
+
+
+def _lists(kind: pa.StructType, fields: Any, filled: NDArray[np.bool_]) -> pa.ListArray:
+    """A list of structs for each line of the padded `fields`."""
+    structs = pa.StructArray.from_arrays([own[filled] for own in fields], fields=list(kind))
+    return pa.ListArray.from_arrays(np.append(0, filled.sum(axis=1).cumsum()).astype("i4"), structs)

@@ -1,1 +1,1 @@
-"""Arrays in, arrays out. Each solver is one source, compiled for the CPU and for CUDA; `team` explains how."""
+"""The numerical methods: arrays in, arrays out. Each is one source, which `backends` compiles for CPU and CUDA."""

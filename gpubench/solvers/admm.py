@@ -6,17 +6,18 @@ move its gradient by less than about TOLERANCE, which leaves SMO little to do, o
 """
 
 from collections.abc import Callable
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 from numpy import float64, int64
 
-from gpubench.solvers.device import Device, Problems
-from gpubench.solvers.kernel import Kernel
+from gpubench._utils.arrays import runs
+from gpubench._utils.threads import thread_count, using_threads
+from gpubench.solvers.backends.device import Device
+from gpubench.solvers.backends.kernel import Kernel
+from gpubench.solvers.backends.team import Array, Scalar, lane, largest, mine
+from gpubench.solvers.problems import Problems
 from gpubench.solvers.projector import MATRIX_UNIT, STIFFNESS, VECTOR_UNIT, Projector
-from gpubench.solvers.team import Array, Scalar, lane, largest, mine
-from gpubench.threads import thread_count, using_threads
 
 TOLERANCE = 0.01
 ROUNDS, STEPS = 30, 20
@@ -32,7 +33,7 @@ class State(NamedTuple):
 
     by_row: Array  # float64 [4, P, rows]
     # BOUND: the box's end other than 0. POINT: the boxed coefficients plus the scaled multipliers.
-    # APPLIED: the vector that the projector has been applied to so far. FREE: that product, plus the labels' pull.
+    # APPLIED: the vector that the projector has been applied to so far. FREE: that product, plus the linear term.
     change: Array  # float64 [P, rows]: whole UNITs by which that vector has just changed
     product: Array  # float64 [P, rows]: the projector times `change`
     sizes: Array  # float64 [2, P]: the UNIT, and the last step's largest MOVE
@@ -46,17 +47,17 @@ def admm_starts(device: Device, projector_of: Callable[[int], Projector], proble
     live, starts = np.argsort(matrices, kind="stable"), xp.zeros(problems.sign.shape, "f8")
     by_row = xp.zeros((4, *starts.shape), "f8")
     by_row[BOUND] = (problems.sign * costs[:, None])[xp.asarray(live)]
-    _project(device, _runs(projectors, matrices[live]), xp.sign(by_row[BOUND]) / VECTOR_UNIT, by_row[FREE])
+    _project(device, _shares(projectors, matrices[live]), xp.sign(by_row[BOUND]) / VECTOR_UNIT, by_row[FREE])
     by_row[FREE] *= xp.asarray(VECTOR_UNIT * MATRIX_UNIT / rhos[live, None])
     for _ in range(ROUNDS):
         state = State(by_row, xp.zeros(by_row.shape[1:]), xp.zeros(by_row.shape[1:]), xp.zeros((2, len(live))))
-        runs = _runs(projectors, matrices[live])
-        work = by_row.size + sum(projector.matrix.size for projector in runs)
+        shares = _shares(projectors, matrices[live])
+        work = by_row.size + sum(projector.matrix.size for projector in shares)
         with using_threads(min(thread_count(), 1 + work // WORTH_A_THREAD)):
             for number in range(STEPS + 1):
                 if number:
-                    _project(device, runs, state.change, state.product)
-                device.launch(KERNEL, len(live), (state, number > 0, number < STEPS), lambda slots: (slots,))
+                    _project(device, shares, state.change, state.product)
+                device.launch(KERNEL, len(live), (state, number > 0, number < STEPS))
         starts[xp.asarray(live)] = xp.clip(by_row[POINT], xp.minimum(by_row[BOUND], 0), xp.maximum(by_row[BOUND], 0))
         moving = np.flatnonzero(device.to_host(state.sizes[MOVE]) * rhos[live] / STIFFNESS > TOLERANCE)
         if not len(moving):
@@ -65,14 +66,13 @@ def admm_starts(device: Device, projector_of: Callable[[int], Projector], proble
     return starts
 
 
-def _runs(projectors: dict[int, Projector], matrices: Array) -> dict[Projector, slice]:
+def _shares(projectors: dict[int, Projector], matrices: Array) -> dict[Projector, slice]:
     """Each projector's share of problems that are sorted by matrix."""
-    ends = [0, *(np.flatnonzero(np.diff(matrices)) + 1).tolist(), len(matrices)]
-    return {projectors[matrices[first]]: slice(first, stop) for first, stop in pairwise(ends)}
+    return {projectors[matrices[run.start]]: run for run in runs(matrices)}
 
 
-def _project(device: Device, runs: dict[Projector, slice], vectors: Array, out: Array) -> None:
-    device.each(lambda projector: projector.apply(vectors[runs[projector]], out[runs[projector]]), runs)
+def _project(device: Device, shares: dict[Projector, slice], vectors: Array, out: Array) -> None:
+    device.each(lambda projector: projector.apply(vectors[shares[projector]], out[shares[projector]]), shares)
 
 
 def step(task: int, slot: int, batch: tuple, scratch: tuple) -> None:

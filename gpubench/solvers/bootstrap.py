@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from numpy import float64, int64, uint64
 
-from gpubench.solvers.team import (
+from gpubench.solvers.backends.team import (
     Array,
     Scalar,
     add_to,
@@ -43,10 +43,10 @@ def list_rows(sign: Array, wanted: int, rows: Array, count: Scalar) -> Scalar:
 def draw(sample: Sample, number: Scalar) -> tuple[Scalar, Scalar]:
     """A row, and whether it is negative."""
     negatives, positives = sample.negatives, len(sample.training) - sample.negatives
-    luck, negative, place = mix(sample.key, number), number < negatives, number
+    bits, negative, place = mix(sample.key, number), number < negatives, number
     if sample.ratio:
-        negative = int64(luck & uint64(2**24 - 1)) < int64(2**24 * negatives / (negatives + sample.ratio * positives))
-        place = below(luck, negatives if negative else positives) + (0 if negative else negatives)
+        negative = int64(bits & uint64(2**24 - 1)) < int64(2**24 * negatives / (negatives + sample.ratio * positives))
+        place = below(bits, negatives if negative else positives) + (0 if negative else negatives)
     return sample.training[uint64(place)], negative
 
 

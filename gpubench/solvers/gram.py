@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from numpy import float32
 
-from gpubench.solvers.device import Device
-from gpubench.solvers.team import Array, Scalar, decay, lane, mine, mine_interleaved, sync
+from gpubench.solvers.backends.device import Device
+from gpubench.solvers.backends.team import Array, Scalar, decay, lane, mine, mine_interleaved, sync
 
 CACHE_SHARE = 0.15  # of free memory, for all teams' rows
 

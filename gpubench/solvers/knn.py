@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpubench.solvers.device import Device, Problems
-from gpubench.solvers.kernel import Kernel
-from gpubench.solvers.team import Array, mine
+from gpubench.solvers.backends.device import Device
+from gpubench.solvers.backends.kernel import Kernel
+from gpubench.solvers.backends.team import Array, mine
+from gpubench.solvers.problems import Problems, Solved
 
 JUST_OVER_HALF = float(np.nextafter(np.float32(0.5), np.float32(1)))
 
@@ -19,20 +20,20 @@ class Votes(NamedTuple):
     problems: Problems
     ranking: Array  # uint32 [matrices, all rows, training rows], nearest first
     ks: Array  # int32 [P, L], rising, padded with 0
-    scores: Array  # float32 [P, L, most asked]
+    scores: Array  # float32 [P, L, test rows]
 
 
-def knn_scores(device: Device, problems: Problems, ranking: Array, ks: Array) -> Array:
-    votes = Votes(problems, ranking, ks, device.xp.zeros((*ks.shape, problems.asked.shape[1]), "f4"))
-    device.launch(KERNEL, len(ks), votes, lambda slots: (slots,))
-    return votes.scores
+def knn_scores(device: Device, problems: Problems, ranking: Array, ks: Array) -> Solved:
+    votes = Votes(problems, ranking, ks, device.xp.zeros((*ks.shape, problems.test_index.shape[1]), "f4"))
+    device.launch(KERNEL, len(ks), votes)
+    return Solved(votes.scores)
 
 
 def vote(task: int, slot: int, votes: Votes, scratch: tuple) -> None:
     problems, ks = votes.problems, votes.ks[task]
-    sign = problems.sign[task, : problems.rows[task]]
-    for q in mine(problems.asked_count[task]):
-        ranking = votes.ranking[problems.matrix[task], problems.asked[task, q]]
+    sign = problems.sign[task, : problems.n_train[task]]
+    for q in mine(problems.n_test[task]):
+        ranking = votes.ranking[problems.matrix[task], problems.test_index[task, q]]
         place, neighbours, positives, nearest = 0, 0, 0, 0.0
         for step in range(len(ks)):
             while neighbours < ks[step] and place < len(sign):

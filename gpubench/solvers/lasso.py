@@ -11,9 +11,21 @@ from typing import NamedTuple
 
 from numpy import float32, float64
 
-from gpubench.solvers.device import Device, Problems
-from gpubench.solvers.kernel import Kernel
-from gpubench.solvers.team import Array, Scalar, direction, lane, largest, logistic, mine, mine_interleaved, sync, total
+from gpubench.solvers.backends.device import Device
+from gpubench.solvers.backends.kernel import Kernel
+from gpubench.solvers.backends.team import (
+    Array,
+    Scalar,
+    direction,
+    lane,
+    largest,
+    logistic,
+    mine,
+    mine_interleaved,
+    sync,
+    total,
+)
+from gpubench.solvers.problems import Problems, Solved
 
 TOLERANCE = 1e-3
 RESOLUTION = 2e-7  # of a float32 gradient
@@ -31,8 +43,9 @@ class Paths(NamedTuple):
     columns: Array  # int8 or float32 [matrices, features, all rows]
     penalty: Array  # float32 [matrices, features]
     lambdas: Array  # float64 [P, L], falling, padded with 0
-    scores: Array  # float32 [P, L, most asked]: log-odds
+    scores: Array  # float32 [P, L, test rows]: log-odds
     converged: Array  # bool [P, L]
+    intercepts: Array  # float64 [P, L]
 
 
 class Scratch(NamedTuple):
@@ -61,25 +74,26 @@ class Fit(NamedTuple):
     working: Array
 
 
-def lasso_paths(device: Device, problems: Problems, columns: Array, penalty: Array, lambdas: Array) -> Paths:
+def lasso_paths(device: Device, problems: Problems, columns: Array, penalty: Array, lambdas: Array) -> Solved:
+    """The state is the coefficients and the intercept."""
     xp, (count, rows), features = device.xp, problems.sign.shape, penalty.shape[1]
-    scores = xp.zeros((*lambdas.shape, problems.asked.shape[1]), "f4")
-    paths = Paths(problems, columns, penalty, lambdas, scores, xp.zeros(lambdas.shape, bool))
+    scores = xp.zeros((*lambdas.shape, problems.test_index.shape[1]), "f4")
+    paths = Paths(problems, columns, penalty, lambdas, scores, xp.zeros(lambdas.shape, bool), xp.zeros(lambdas.shape))
 
     def scratch(slots: int) -> Scratch:
         by_row, by_feature = device.aligned((slots, 5, rows), "f4"), xp.empty((slots, 6, features), "f4")
         return Scratch(by_row, by_feature, xp.empty((slots, features), "u4"))
 
-    device.launch(KERNEL, count, paths, scratch)
-    return paths
+    by_feature = device.launch(KERNEL, count, paths, scratch).by_feature
+    return Solved(scores, paths.converged, (by_feature[0, 0], paths.intercepts[0, :1]))
 
 
 def solve_path(task: int, slot: int, paths: Paths, scratch: Scratch) -> None:
     problems, lambdas = paths.problems, paths.lambdas[task]
     matrix, r, f = problems.matrix[task], scratch.by_row[slot], scratch.by_feature[slot]
     fit = Fit(
-        paths.columns[matrix], paths.penalty[matrix, : problems.features[task]],
-        problems.sign[task, : problems.rows[task]],
+        paths.columns[matrix], paths.penalty[matrix, : problems.n_features[task]],
+        problems.sign[task, : problems.n_train[task]],
         r[0], r[1], r[2], r[3], r[4], f[0], f[1], f[2], f[3], f[4], f[5], scratch.working[slot],
     )  # fmt: skip
     intercept, share = start(fit)
@@ -90,9 +104,9 @@ def solve_path(task: int, slot: int, paths: Paths, scratch: Scratch) -> None:
         while strength > lambdas[k]:
             last, strength = strength, max(lambdas[k], STRIDE * strength)
             intercept, converged = minimise(fit, 2 * strength - last, strength, intercept, share)
-        score(fit, intercept, problems.asked[task, : problems.asked_count[task]], paths.scores[task, k])
+        score(fit, intercept, problems.test_index[task, : problems.n_test[task]], paths.scores[task, k])
         if lane() == 0:
-            paths.converged[task, k] = converged
+            paths.converged[task, k], paths.intercepts[task, k] = converged, intercept
 
 
 def start(fit: Fit) -> tuple[Scalar, Scalar]:
@@ -212,7 +226,7 @@ def descend(fit: Fit, size: int, strength: Scalar, goal: Scalar) -> None:
     """Minimise the quadratic model, with Nesterov's momentum between sweeps, restarted when it stops helping."""
     run, last = 0, math.inf
     for number in range(SWEEPS):
-        coast(fit, size, float32(run / (run + 3)))
+        extrapolate(fit, size, float32(run / (run + 3)))
         worst = sweep(fit, size, strength, number % 4 == 0)
         if worst <= goal:
             return
@@ -220,7 +234,7 @@ def descend(fit: Fit, size: int, strength: Scalar, goal: Scalar) -> None:
         run, last = run + 1 if value < last else 0, value
 
 
-def coast(fit: Fit, size: int, momentum: Scalar) -> None:
+def extrapolate(fit: Fit, size: int, momentum: Scalar) -> None:
     for row in mine(len(fit.sign)):
         now = fit.residual[row]
         if momentum > 0:
@@ -248,8 +262,8 @@ def sweep(fit: Fit, size: int, strength: Scalar, whole: bool) -> Scalar:
             continue
         slope = slope_of(fit, f)
         worst = max(worst, excess(slope, old, penalty))
-        pull = slope + curvature * old
-        new = float32(math.copysign(max(abs(pull) - penalty, 0.0), pull) / curvature)
+        target = slope + curvature * old
+        new = float32(math.copysign(max(abs(target) - penalty, 0.0), target) / curvature)
         if new != old:
             column, step, centre = fit.columns[f], new - old, fit.centre[f]
             for row in mine_interleaved(len(fit.sign)):
@@ -322,14 +336,14 @@ def norm(fit: Fit, size: int) -> Scalar:
     return total(value)
 
 
-def score(fit: Fit, intercept: Scalar, asked: Array, scores: Array) -> None:
-    for q in mine(len(asked)):
+def score(fit: Fit, intercept: Scalar, test_index: Array, scores: Array) -> None:
+    for q in mine(len(test_index)):
         scores[q] = intercept
     for f in range(len(fit.penalty)):
         column, beta = fit.columns[f], fit.beta[f]
         if beta != 0:
-            for q in mine(len(asked)):
-                scores[q] += beta * float32(column[asked[q]])
+            for q in mine(len(test_index)):
+                scores[q] += beta * float32(column[test_index[q]])
 
 
 KERNEL = Kernel("lasso", solve_path, cuda_lanes=128, cuda_turns=6)

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 from numpy import float32
 
-from gpubench.solvers.device import Device, Problems
-from gpubench.solvers.kernel import Kernel
-from gpubench.solvers.team import (
+from gpubench.solvers.backends.device import Device
+from gpubench.solvers.backends.kernel import Kernel
+from gpubench.solvers.backends.team import (
     Array,
     Scalar,
     below,
@@ -24,6 +24,7 @@ from gpubench.solvers.team import (
     sync,
     total,
 )
+from gpubench.solvers.problems import Problems, Solved
 
 FIRST_STEP, LEAST_STEP, MOST_STEP = float32(0.1), float32(1e-6), float32(50)
 GROWTH, SHRINKAGE = float32(1.2), float32(0.5)
@@ -37,7 +38,7 @@ class Networks(NamedTuple):
     problem: Array  # int32 [N]
     hidden: Array  # int32 [N]
     steps: Array  # int32 [N]
-    scores: Array  # float32 [N, most asked]
+    scores: Array  # float32 [N, test rows]
 
 
 class Scratch(NamedTuple):
@@ -49,24 +50,25 @@ class Scratch(NamedTuple):
 
 def mlp_scores(
     device: Device, problems: Problems, columns: Array, problem: Array, hidden: Array, steps: Array
-) -> Array:
+) -> Solved:
+    """A network for each entry of `problem`. The state is the weights, laid out as in `Scratch`."""
     xp, units = device.xp, int(hidden.max()) + 1
     networks = Networks(
-        problems, columns, problem, hidden, steps, xp.zeros((len(problem), problems.asked.shape[1]), "f4")
+        problems, columns, problem, hidden, steps, xp.zeros((len(problem), problems.test_index.shape[1]), "f4")
     )
 
     def scratch(slots: int) -> Scratch:
         weights = xp.empty((slots, 4, units, max(columns.shape[1] + 1, units)), "f4")
         return Scratch(weights, device.aligned((slots, 2, units, columns.shape[2]), "f4"))
 
-    device.launch(KERNEL, len(problem), networks, scratch)
-    return networks.scores
+    weights = device.launch(KERNEL, len(problem), networks, scratch).weights
+    return Solved(networks.scores, state=(weights[0, 0],))
 
 
 def train(task: int, slot: int, networks: Networks, scratch: Scratch) -> None:
     problems, problem, hidden = networks.problems, networks.problem[task], networks.hidden[task]
-    columns = networks.columns[problems.matrix[problem], : problems.features[problem]]
-    sign, weights = problems.sign[problem, : problems.rows[problem]], scratch.weights[slot]
+    columns = networks.columns[problems.matrix[problem], : problems.n_features[problem]]
+    sign, weights = problems.sign[problem, : problems.n_train[problem]], scratch.weights[slot]
     active, error = scratch.by_row[slot, 0, : hidden + 1], scratch.by_row[slot, 1]
     initialise(weights, hidden, len(columns), problems.seed[problem])
     for _ in range(networks.steps[task]):
@@ -78,8 +80,8 @@ def train(task: int, slot: int, networks: Networks, scratch: Scratch) -> None:
         update(weights, hidden, len(columns))
     forward(columns, weights[0], active, columns.shape[1])
     sync()
-    for q in mine(problems.asked_count[problem]):
-        networks.scores[task, q] = active[hidden, problems.asked[problem, q]]
+    for q in mine(problems.n_test[problem]):
+        networks.scores[task, q] = active[hidden, problems.test_index[problem, q]]
 
 
 def initialise(weights: Array, hidden: Scalar, features: Scalar, seed: Scalar) -> None:

@@ -6,14 +6,30 @@ The arithmetic is float64, on centred columns, in tiles of fixed shape; only the
 from collections.abc import Callable
 from typing import Any
 
-from gpubench.solvers.device import Device
-from gpubench.solvers.team import Array
-from gpubench.threads import blocks
+from gpubench._utils.threads import blocks
+from gpubench.solvers.backends.device import Device
+from gpubench.solvers.backends.team import Array
+from gpubench.solvers.stack import Stack
 
 TILE_ROWS = 256
 ROUNDING = 1e-13  # of two rows' squared lengths: a smaller distance is that of duplicates
 
 Finish = Callable[[Any, Array, Array], Array]
+
+
+def pairwise_of(stack: Stack, scale: bool, finish: Finish, dtype: str, by_training_row: bool = True) -> Array:
+    """[matrices, training rows, all rows], or with the last two axes swapped."""
+    shape = (stack.shape.n_train, stack.shape.n_rows)
+    out = stack.device.aligned((len(stack), *(shape if by_training_row else shape[::-1])), dtype)
+
+    def fill(matrix: int) -> None:
+        centred = stack.centred(matrix, scale)
+        training = centred[: stack.n_train[matrix]]
+        left, right = (training, centred) if by_training_row else (centred, training)
+        fill_pairwise(stack.device, left, right, finish, out[matrix])
+
+    stack.device.each(fill, range(len(stack)))
+    return out
 
 
 def fill_pairwise(device: Device, left: Array, right: Array, finish: Finish, out: Array) -> None:

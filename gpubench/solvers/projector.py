@@ -7,9 +7,9 @@ product are whole numbers small enough for float64 to sum exactly, and no result
 import math
 from functools import partial
 
-from gpubench.solvers.device import Device
-from gpubench.solvers.team import Array
-from gpubench.threads import blocks
+from gpubench._utils.threads import blocks
+from gpubench.solvers.backends.device import Device
+from gpubench.solvers.backends.team import Array
 
 STIFFNESS = 0.03  # rho, as a share of the rows' mean squared distance from their centre
 MATRIX_UNIT, VECTOR_UNIT = 2.0**-30, 2.0**-13  # with a row's L1 norm under ROOM, sums stay under 2^53

@@ -1,7 +1,7 @@
 """The dual of a support vector machine, by sequential minimal optimisation along a path of rising costs.
 
-Objective: maximise pull x sum(|coef|) - coef' K coef / 2, with coef between 0 and cost x sign, and a fixed sum.
-That is libsvm's C-SVC for pull 1 and a sum of 0, and its one-class machine for pull 0 and the sum at the start.
+Objective: maximise linear_term x sum(|coef|) - coef' K coef / 2, with coef between 0 and cost x sign, and a fixed sum.
+With a linear term of 1 and a sum of 0 that is libsvm's C-SVC. With 0, and the sum at the start, it is one-class SVM.
 Pairs are chosen by second-order gain. Stops on libsvm's test: the gradient of any coefficient that may rise is
 within TOLERANCE of any that may fall. The gradient is kept in float32, and the test is confirmed in float64.
 """
@@ -10,10 +10,9 @@ from typing import NamedTuple
 
 from numpy import float32, float64, int32, int64
 
-from gpubench.solvers.device import Device, Problems
-from gpubench.solvers.gram import Cache, Gram, Rows, fetch, forget, row_cache
-from gpubench.solvers.kernel import Kernel
-from gpubench.solvers.team import (
+from gpubench.solvers.backends.device import Device
+from gpubench.solvers.backends.kernel import Kernel
+from gpubench.solvers.backends.team import (
     NOTHING,
     Array,
     Scalar,
@@ -29,6 +28,8 @@ from gpubench.solvers.team import (
     total,
     value_of,
 )
+from gpubench.solvers.gram import Cache, Gram, Rows, fetch, forget, row_cache
+from gpubench.solvers.problems import Problems
 
 TOLERANCE = float32(3e-4)  # libsvm's 1e-3 leaves errors above 0.05 in the margins of outlying rows
 FLATTEST = float32(1e-6)  # of the diagonal: duplicate rows have no curvature, and would make SMO cycle
@@ -43,9 +44,10 @@ class Paths(NamedTuple):
     costs: Array  # float64 [P, L], rising, padded with 0
     coef: Array  # float64 [P, rows]: a start within the box, overwritten
     budget: int  # steps allowed for each cost, per row; a path ends at the cost that uses them up, or a third of them
-    pull: float
-    scores: Array  # float32 [P, L, most asked]: margins
+    linear_term: float
+    scores: Array  # float32 [P, L, test rows]: margins
     converged: Array  # bool [P, L]
+    intercepts: Array  # float64 [P, L]
 
 
 class Scratch(NamedTuple):
@@ -68,11 +70,13 @@ class Dual(NamedTuple):
 
 
 def smo_paths(
-    device: Device, problems: Problems, gram: Gram, costs: Array, coef: Array, budget: int, pull: float
+    device: Device, problems: Problems, gram: Gram, costs: Array, coef: Array, budget: int, linear_term: float
 ) -> Paths:
     xp, (count, rows) = device.xp, problems.sign.shape
-    scores = xp.zeros((*costs.shape, problems.asked.shape[1]), "f4")
-    paths = Paths(problems, gram, costs, coef, budget, pull, scores, xp.zeros(costs.shape, bool))
+    scores = xp.zeros((*costs.shape, problems.test_index.shape[1]), "f4")
+    paths = Paths(
+        problems, gram, costs, coef, budget, linear_term, scores, xp.zeros(costs.shape, bool), xp.zeros(costs.shape)
+    )
 
     def scratch(slots: int) -> Scratch:
         by_row, fitted = device.aligned((slots, 4, rows), "f4"), device.aligned((slots, gram.values.shape[2]), "f8")
@@ -84,15 +88,15 @@ def smo_paths(
 
 def solve_path(task: int, slot: int, paths: Paths, scratch: Scratch) -> None:
     problems, costs, work, cache = paths.problems, paths.costs[task], scratch.by_row[slot], scratch.cache
-    gram, matrix, sign = paths.gram, problems.matrix[task], problems.sign[task, : problems.rows[task]]
-    values, width = gram.values[matrix], problems.all_rows[task]
-    kept, columns = cache.kept[slot] if gram.on_demand else values, values[: problems.features[task]]
+    gram, matrix, sign = paths.gram, problems.matrix[task], problems.sign[task, : problems.n_train[task]]
+    values, width = gram.values[matrix], problems.n_rows[task]
+    kept, columns = cache.kept[slot] if gram.on_demand else values, values[: problems.n_features[task]]
     rows = Rows(kept, columns, gram.gamma[matrix], gram.on_demand, width, cache.place[slot], cache.owner[slot])
     dual = Dual(rows, sign, paths.coef[task], work[0], work[1], work[2], work[3], scratch.fitted[slot, :width])
     forget(rows)
     for row in mine(len(sign)):
         dual.diagonal[row] = float32(1) if gram.on_demand else values[row, row]
-    if paths.pull:
+    if paths.linear_term:
         zero_the_sum(dual, costs[0])
     refit(dual)
     for k in range(len(costs)):
@@ -101,11 +105,11 @@ def solve_path(task: int, slot: int, paths: Paths, scratch: Scratch) -> None:
         if k > 0:
             stretch(dual, costs[k - 1], costs[k])
         budget = paths.budget * len(sign)
-        converged, unspent = maximise(dual, costs[k], paths.pull, budget)
+        converged, unspent = maximise(dual, costs[k], paths.linear_term, budget)
         intercept = best_intercept(dual, costs[k])
-        score(dual, intercept, problems.asked[task, : problems.asked_count[task]], paths.scores[task, k])
+        score(dual, intercept, problems.test_index[task, : problems.n_test[task]], paths.scores[task, k])
         if lane() == 0:
-            paths.converged[task, k] = converged
+            paths.converged[task, k], paths.intercepts[task, k] = converged, intercept
         if 3 * unspent < 2 * budget:  # the next cost would take several times as many
             break
 
@@ -161,11 +165,11 @@ def stretch(dual: Dual, old_cost: Scalar, cost: Scalar) -> None:
             dual.fitted[row] *= factor
 
 
-def maximise(dual: Dual, cost: Scalar, pull: Scalar, budget: Scalar) -> tuple[bool, Scalar]:
+def maximise(dual: Dual, cost: Scalar, linear_term: Scalar, budget: Scalar) -> tuple[bool, Scalar]:
     """Returns whether the test was met, and what is left of the budget."""
     while True:
         for row in mine(len(dual.sign)):
-            dual.gradient[row] = pull * direction(dual.sign[row]) - dual.fitted[row]
+            dual.gradient[row] = linear_term * direction(dual.sign[row]) - dual.fitted[row]
             mark_room(dual, row, cost)
         steps, gap = take_steps(dual, cost, budget)
         if steps == 0:
@@ -247,9 +251,9 @@ def best_intercept(dual: Dual, cost: Scalar) -> Scalar:
     return high if low < -FAR / TWO else (low + high) / TWO
 
 
-def score(dual: Dual, intercept: Scalar, asked: Array, scores: Array) -> None:
-    for q in mine(len(asked)):
-        scores[q] = dual.fitted[asked[q]] + intercept
+def score(dual: Dual, intercept: Scalar, test_index: Array, scores: Array) -> None:
+    for q in mine(len(test_index)):
+        scores[q] = dual.fitted[test_index[q]] + intercept
     sync()
 
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from numpy import float64
 
-from gpubench.solvers.team import Array, Scalar
+from gpubench.solvers.backends.team import Array, Scalar
 
 
 class Node(NamedTuple):

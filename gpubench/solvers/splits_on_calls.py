@@ -2,18 +2,18 @@
 
 from numpy import int32, uint8, uint32
 
-from gpubench.solvers.device import Device
+from gpubench.solvers.backends.device import Device
+from gpubench.solvers.backends.team import NOTHING, Array, Scalar, index_of, lanes, largest, mine, ranked
 from gpubench.solvers.splits import Node, gini_gain
-from gpubench.solvers.team import NOTHING, Array, Scalar, index_of, lanes, largest, mine, ranked
-from gpubench.solvers.tree_table import WINDOW, Table
+from gpubench.solvers.tree_table import WINDOW, TreeTable
 
 
-def search_scratch(device: Device, table: Table, slots: int) -> Array:
+def search_scratch(device: Device, table: TreeTable, slots: int) -> Array:
     return device.xp.zeros((slots, 2, 2, WINDOW), "i4")
 
 
 def search(
-    table: Table, values: Array, node: Node, start: Scalar, mtry: Scalar, scratch: Array, slot: int
+    table: TreeTable, values: Array, node: Node, start: Scalar, mtry: Scalar, scratch: Array, slot: int
 ) -> tuple[Scalar, Scalar]:
     """Returns the column of `values` and its threshold; the column is -1 if nothing splits the node."""
     features, best, tried, counts = len(node.order), NOTHING, 0, scratch[slot]
@@ -65,3 +65,7 @@ def row_at(rows: Array, place: Scalar, zeros: Scalar) -> Scalar:
 
 def value_at(values: Array, row: Scalar, column: Scalar) -> Scalar:
     return values[row, column]
+
+
+def feature_at(order: Array, column: Scalar) -> Scalar:
+    return order[column]

@@ -8,9 +8,8 @@ from typing import NamedTuple
 
 from numpy import int32, int64, uint32, uint64
 
-from gpubench.solvers.device import Device
-from gpubench.solvers.splits import Node, gini_gain
-from gpubench.solvers.team import (
+from gpubench.solvers.backends.device import Device
+from gpubench.solvers.backends.team import (
     NOTHING,
     Array,
     Scalar,
@@ -30,7 +29,8 @@ from gpubench.solvers.team import (
     value_of,
     within,
 )
-from gpubench.solvers.tree_table import Table
+from gpubench.solvers.splits import Node, gini_gain
+from gpubench.solvers.tree_table import TreeTable
 
 LOW_HALF = 0xFFFFFFFF
 
@@ -52,7 +52,7 @@ class Work(NamedTuple):
     marks_before: Array  # for each word of `marks`
 
 
-def search_scratch(device: Device, table: Table, slots: int) -> Scratch:
+def search_scratch(device: Device, table: TreeTable, slots: int) -> Scratch:
     xp, rows = device.xp, table.ranks.shape[2]
     return Scratch(
         xp.empty((slots, 4, rows), "u4"), xp.zeros((slots, 3, rows), "i8"), xp.zeros((slots, rows // 64 + 1), "u8")
@@ -60,7 +60,7 @@ def search_scratch(device: Device, table: Table, slots: int) -> Scratch:
 
 
 def search(
-    table: Table, values: Array, node: Node, start: Scalar, mtry: Scalar, scratch: Scratch, slot: int
+    table: TreeTable, values: Array, node: Node, start: Scalar, mtry: Scalar, scratch: Scratch, slot: int
 ) -> tuple[Scalar, Scalar]:
     """Returns the feature and its threshold; the feature is -1 if nothing splits the node."""
     size, by_row, counts = len(node.negatives) + len(node.positives), scratch.by_row[slot], scratch.counts[slot]
@@ -167,3 +167,7 @@ def threshold_after(cut: Scalar, bins: Array, rows: Array, column: Array) -> Sca
 
 def value_at(values: Array, row: Scalar, column: Scalar) -> Scalar:
     return values[uint32(column), row]
+
+
+def feature_at(order: Array, column: Scalar) -> Scalar:
+    return column

@@ -4,11 +4,12 @@ from collections.abc import Callable
 from functools import partial
 
 from gpubench.solvers.admm import admm_starts
-from gpubench.solvers.device import Device, Problems
+from gpubench.solvers.backends.device import Device
+from gpubench.solvers.backends.team import Array
 from gpubench.solvers.gram import Gram
+from gpubench.solvers.problems import Problems, Solved
 from gpubench.solvers.projector import Projector
 from gpubench.solvers.smo import smo_paths
-from gpubench.solvers.team import Array
 
 MOST_STEPS = 2000  # for each row
 
@@ -20,8 +21,8 @@ def svm_paths(
     gram: Gram,
     problems: Problems,
     costs: Array,
-) -> tuple[Array, Array]:
-    """Margins [P, L, most asked] and convergence [P, L], for rising costs [P, L] padded with 0.
+) -> Solved:
+    """Margins for rising costs [P, L], padded with 0. The state is the dual coefficients and the intercept.
 
     ADMM needs the whole kernel, so a kernel on demand is for paths of one cost.
     """
@@ -34,17 +35,18 @@ def svm_paths(
         starts = admm_starts(device, partial(projector_of, gram), hard, hard_costs)
         finish = smo_paths(device, hard, gram, hard_costs[:, None].copy(), starts, MOST_STEPS, 1.0)
         paths.scores[problem, step], paths.converged[problem, step] = finish.scores[:, 0], finish.converged[:, 0]
-    return paths.scores, paths.converged
+        paths.coef[0], paths.intercepts[0, 0] = finish.coef[0], finish.intercepts[0, 0]
+    return Solved(paths.scores, paths.converged, (paths.coef[0], paths.intercepts[0, :1]))
 
 
-def one_class_scores(device: Device, gram: Gram, problems: Problems, nus: Array) -> tuple[Array, Array]:
+def one_class_scores(device: Device, gram: Gram, problems: Problems, nus: Array) -> Solved:
     """As `svm_paths`, for libsvm's one-class machine on the positive rows: coefficients in [0, 1] sum to nu x rows."""
     xp, positive = device.xp, problems.sign > 0
-    scores, converged = xp.zeros((*nus.shape, problems.asked.shape[1]), "f4"), xp.zeros(nus.shape, bool)
+    scores, converged = xp.zeros((*nus.shape, problems.test_index.shape[1]), "f4"), xp.zeros(nus.shape, bool)
     positives, earlier = problems._replace(sign=positive.astype("f4")), xp.cumsum(positive, axis=1) - 1
     for step in range(nus.shape[1]):
         nu = nus[:, step, None]
         start = xp.clip(nu * positive.sum(axis=1, keepdims=True) - earlier, 0, 1) * positive
         paths = smo_paths(device, positives, gram, (nu > 0).astype("f8"), start, MOST_STEPS, 0.0)
         scores[:, step], converged[:, step] = paths.scores[:, 0], paths.converged[:, 0]
-    return scores, converged
+    return Solved(scores, converged, (paths.coef[0], paths.intercepts[0]))

@@ -6,22 +6,20 @@ one load brings a row's calls at all of them. If none can split the node, it goe
 """
 
 from collections.abc import Sequence
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
-from gpubench.matrix import Matrix
-from gpubench.solvers.device import Device
-from gpubench.solvers.team import Array
+from gpubench.solvers.backends.team import Array
+from gpubench.solvers.stack import Stack
 
-GROVES = 8  # tasks to a forest, and the fewest orders
+TREE_GROUPS = 8  # tasks to a forest, and the fewest orders
 MOST_ORDERS = 64
 WINDOW = 64  # features counted at once
 CODES = (0x00, 0x01, 0x11)  # a call's low half counts "1 or more" and its high half "2", so bytes can be summed
 
 
-class Table(NamedTuple):
+class TreeTable(NamedTuple):
     """The matrices, laid out for trees."""
 
     values: Array  # calls: uint8 [matrices, orders, rows + a row of zeros, features + WINDOW], in order, wrapped
@@ -32,44 +30,39 @@ class Table(NamedTuple):
     levels: Array  # int32 [matrices, features]: the number of ranks
 
 
-def table_of_numbers(device: Device, matrices: Sequence[Matrix], columns: Array, ranks: Array, levels: Array) -> Table:
-    orders = _orders(matrices, [MOST_ORDERS] * len(matrices))
-    return Table(
-        columns[:, None], device.xp.asarray(orders), device.xp.full(len(orders), MOST_ORDERS, "i4"), ranks, levels
-    )
-
-
-def table_of_calls(device: Device, matrices: Sequence[Matrix]) -> Table:
-    xp, counts = device.xp, [order_count(matrix.features) for matrix in matrices]
-    orders, rows = xp.asarray(_orders(matrices, counts)), max(len(matrix.values) for matrix in matrices)
-    values = xp.zeros((*orders.shape[:2], rows + 1, orders.shape[2] + WINDOW), "u1")
-    for place, matrix in enumerate(matrices):
-        _lay_out(device, matrix, orders[place, : counts[place]], values[place])
-    return Table(values, orders, xp.asarray(counts, "i4"), xp.zeros((1, 1, 1), "u4"), xp.zeros((1, 1), "i4"))
+def tree_table(stack: Stack) -> TreeTable:
+    xp, is_genotypes = stack.device.xp, stack.shape.is_genotypes
+    counts = [order_count(features) if is_genotypes else MOST_ORDERS for features in stack.n_features.tolist()]
+    orders = _orders(stack, counts)
+    if not is_genotypes:
+        return TreeTable(stack.columns[:, None], orders, xp.asarray(counts, "i4"), *stack.ranks)
+    values = xp.zeros((*orders.shape[:2], stack.shape.n_rows + 1, orders.shape[2] + WINDOW), "u1")
+    filled = np.flatnonzero(stack.n_features).tolist()
+    stack.device.each(lambda own: _lay_out(stack, own, orders[own, : counts[own]], values[own]), filled)
+    return TreeTable(values, orders, xp.asarray(counts, "i4"), xp.zeros((1, 1, 1), "u4"), xp.zeros((1, 1), "i4"))
 
 
 def order_count(markers: int) -> int:
     """Each order costs a copy of the calls. Few markers offer few starts, so they get more orders."""
-    return min(GROVES * -(-1024 // markers), MOST_ORDERS)
+    return min(TREE_GROUPS * -(-1024 // max(markers, 1)), MOST_ORDERS)
 
 
-def _orders(matrices: Sequence[Matrix], counts: Sequence[int]) -> Array:
-    orders = np.zeros((len(matrices), max(counts), max(matrix.features for matrix in matrices)), "u4")
-    shuffled = cache(_shuffled)  # one turn's matrices share a seed
-    for own, matrix, count in zip(orders, matrices, counts, strict=True):
-        own[:count, : matrix.features] = shuffled(matrix.seed, count, matrix.features)
-    return orders
+def _orders(stack: Stack, counts: Sequence[int]) -> Array:
+    draws = list(zip(stack.seed.tolist(), counts, stack.n_features.tolist(), strict=True))
+    distinct = {draw: place for place, draw in enumerate(dict.fromkeys(draws))}  # matrices of one repeat share a seed
+    orders = np.zeros((len(distinct), max(counts), stack.shape.n_features), "u4")
+    for own, (seed, count, features) in zip(orders, distinct, strict=True):
+        unshuffled = np.tile(np.arange(features, dtype="u4"), (count, 1))
+        own[:count, :features] = np.random.default_rng(seed).permuted(unshuffled, axis=1)
+    return stack.device.xp.asarray(orders)[stack.device.xp.asarray([distinct[draw] for draw in draws])]
 
 
-def _shuffled(seed: int, count: int, features: int) -> Array:
-    return np.random.default_rng(seed).permuted(np.tile(np.arange(features, dtype="u4"), (count, 1)), axis=1)
-
-
-def _lay_out(device: Device, matrix: Matrix, orders: Array, out: Array) -> None:
-    xp, (rows, features) = device.xp, matrix.values.shape
-    coded, wrapped = xp.asarray(CODES, "u1")[xp.asarray(matrix.values)], xp.arange(features + WINDOW) % features
+def _lay_out(stack: Stack, matrix: int, orders: Array, out: Array) -> None:
+    xp, (features, rows) = stack.device.xp, stack.columns_of(matrix).shape
+    calls, wrapped = xp.ascontiguousarray(stack.columns_of(matrix).T), xp.arange(features + WINDOW) % features
+    coded = xp.asarray(CODES, "u1")[calls]
 
     def copy(order: int) -> None:
         out[order, :rows, : len(wrapped)] = coded.take(orders[order][wrapped], axis=1)
 
-    device.each(copy, range(len(orders)))
+    stack.device.each(copy, range(len(orders)))

@@ -6,11 +6,11 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from gpubench.errors import InputError
-from gpubench.models import ALTERNATIVES, ESTIMATOR
+from gpubench._utils.errors import InputError
+from gpubench._utils.wording import unknown
+from gpubench.learners import LEARNERS
 from gpubench.rna import is_fasta
-from gpubench.study.model import Model
-from gpubench.study.wording import unknown
+from gpubench.study.model import ESTIMATOR, Model
 
 Settings = dict[str, Any]
 SHORTHAND = ("preset", "folds", "set", "sweep")
@@ -98,7 +98,8 @@ def _choose_models(known: Settings, chosen: Any) -> Settings:
 
 
 def _updated(model: Settings, changes: Mapping[str, Any]) -> Settings:
-    replaced = {name for names in ALTERNATIVES if names & changes.keys() for name in names}
+    learner = LEARNERS.get(str(model.get("algorithm")))
+    replaced = learner.replaced_by(changes) if learner else ()
     if "scale" in changes:
         changes = {**changes, "scale": next(iter(listed(changes["scale"])), None)}
     return {name: value for name, value in model.items() if name not in replaced} | dict(changes)

@@ -6,11 +6,13 @@ from typing import Any, Self
 import numpy as np
 from pydantic import BaseModel, ConfigDict, model_serializer, model_validator
 
-from gpubench.models import ALGORITHMS, ALTERNATIVES, ESTIMATOR, WHOLE_NUMBERS, Algorithm, estimator_algorithm
-from gpubench.study.wording import unknown
+from gpubench._utils.wording import unknown
+from gpubench.learners import LEARNERS, Learner
+from gpubench.learners.base import LARGEST_NUMBER, Parameter
+from gpubench.learners.user_estimator import UserEstimator
 
-LARGEST = {"k": 10**6, "trees": 10**6, "mtry": 10**9, "min_leaf": 10**9, "hidden": 1000, "steps": 10**6}
-LARGEST_NUMBER = 1e30  # solvers work in float32
+ESTIMATOR = "estimator"
+"""The algorithm of a model that wraps the user's own scikit-learn-compatible classifier."""
 
 
 class Model(BaseModel):
@@ -24,12 +26,20 @@ class Model(BaseModel):
     grid: dict[str, tuple[Any, ...]] = {}
 
     @property
-    def rules(self) -> Algorithm:
-        return estimator_algorithm(self.estimator) if self.algorithm == ESTIMATOR else ALGORITHMS[self.algorithm]
+    def learner(self) -> Learner:
+        return UserEstimator(self.estimator) if self.algorithm == ESTIMATOR else LEARNERS[self.algorithm]
 
     @property
     def candidate_count(self) -> int:
-        return self.rules.count(self.grid)
+        """At most: on a small matrix some candidates may coincide."""
+        return self.learner.count_candidates(self.grid)
+
+    def method(self) -> dict[str, Any]:
+        """What decides its results besides the user's settings: the learner's version, and the grid really used."""
+        grid = self.learner.grid(self.grid)
+        # Rounded, since the last digit of a default may differ between machines.
+        rounded = {name: [float(f"{v:.12g}") if type(v) is float else plain(v) for v in grid[name]] for name in grid}
+        return {"version": self.learner.version, "grid": rounded}
 
     def settings(self) -> dict[str, Any]:
         """The flat form, with the estimator itself."""
@@ -49,8 +59,8 @@ class Model(BaseModel):
         algorithm = own.get("algorithm")
         if algorithm == ESTIMATOR:
             return own | {"grid": {name: _listed(values) for name, values in grid.items()}}
-        if not isinstance(algorithm, str) or algorithm not in ALGORITHMS:
-            raise ValueError(unknown("algorithm", algorithm, ALGORITHMS))
+        if not isinstance(algorithm, str) or algorithm not in LEARNERS:
+            raise ValueError(unknown("algorithm", algorithm, sorted(LEARNERS)))
         return own | {"grid": {name: _numbers(algorithm, name, grid[name]) for name in sorted(grid)}}
 
     @model_validator(mode="after")
@@ -59,7 +69,7 @@ class Model(BaseModel):
             raise ValueError("give either an algorithm or an estimator")
         if self.algorithm == ESTIMATOR:
             _check_estimator(self.estimator, self.grid)
-        elif both := next((names for names in ALTERNATIVES if names <= self.grid.keys()), None):
+        elif both := self.learner.replaced_by(self.grid) & self.grid.keys():
             raise ValueError(f"{' and '.join(sorted(both))} set the same thing: keep one")
         return self
 
@@ -90,25 +100,26 @@ def _listed(values: Any) -> tuple[Any, ...]:
 
 
 def _numbers(algorithm: str, name: str, values: Any) -> tuple[float, ...]:
-    if name not in ALGORITHMS[algorithm].parameters:
-        raise ValueError(unknown(f"{algorithm} parameter", name, (*ALGORITHMS[algorithm].parameters, "scale")))
-    return tuple(sorted({_number(name, value) for value in _listed(values)}))
+    parameters = {parameter.name: parameter for parameter in LEARNERS[algorithm].parameters}
+    if name not in parameters:
+        raise ValueError(unknown(f"{algorithm} parameter", name, (*parameters, "scale")))
+    return tuple(sorted({_number(parameters[name], value) for value in _listed(values)}))
 
 
-def _number(name: str, value: Any) -> float:
+def _number(parameter: Parameter, value: Any) -> float:
     try:
         number = math.nan if isinstance(value, bool) else float(value)
     except (TypeError, ValueError):
         number = math.nan
-    if name in WHOLE_NUMBERS:
-        if number.is_integer() and 1 <= number <= LARGEST[name]:
+    name, largest = parameter.name, parameter.largest
+    if parameter.kind is int:
+        if number.is_integer() and 1 <= number <= largest:
             return int(number)
-        raise ValueError(f"{name} must be a whole number from 1 to {LARGEST[name]:,}, but is {value!r}")
-    if 1 / LARGEST_NUMBER <= number < (1 if name == "nu" else LARGEST_NUMBER):
+        raise ValueError(f"{name} must be a whole number from 1 to {largest:,}, but is {value!r}")
+    if 1 / LARGEST_NUMBER <= number < largest:
         return number
-    limit = "1" if name == "nu" else f"{LARGEST_NUMBER:g}"
     raise ValueError(
-        f"{name} must be a number above 0 ({1 / LARGEST_NUMBER:g} at least) and below {limit}, but is {value!r}"
+        f"{name} must be a number above 0 ({1 / LARGEST_NUMBER:g} at least) and below {largest:g}, but is {value!r}"
     )
 
 

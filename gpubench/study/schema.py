@@ -1,22 +1,24 @@
-"""The validated study."""
+"""The validated study: every setting that can change a result."""
 
 import re
 import tomllib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, field_validator, model_validator
 
-from gpubench.errors import InputError
+from gpubench._utils.errors import InputError
+from gpubench._utils.wording import unknown
 from gpubench.io.source import Source, source_from
 from gpubench.study.layers import NOT_FILES, SHORTHAND, Settings, flatten, listed
 from gpubench.study.model import Model
-from gpubench.study.wording import faults, unknown
+from gpubench.tasks import BinaryTask, Task
 
 MONTE_CARLO, BY_COLUMN = "monte-carlo", "column"
 FEATURE_RULES = ("all", "fast", "slow", "low-variance")
 SET_SIZE = 50
+NEED_INNER_FOLDS = ("threshold", "clean")  # the remedies that work from out-of-fold scores
 FILE_KEYS = tuple(name for name, field in Source.model_fields.items() if field.annotation == Path | None)
 
 Level = TypeVar("Level")
@@ -72,7 +74,7 @@ class Study(Source):
         try:
             super().__init__(**flatten(*layers, settings))
         except ValidationError as error:
-            raise InputError(faults(error, [*type(self).model_fields, *SHORTHAND])) from None
+            raise InputError(_faults(error, [*type(self).model_fields, *SHORTHAND])) from None
 
     @classmethod
     def from_file(cls, path: str | Path, **settings: Any) -> Self:
@@ -100,7 +102,16 @@ class Study(Source):
     @property
     def needs_inner_folds(self) -> bool:
         tuned = any(model.candidate_count > 1 for model in self.models.values())
-        return tuned or bool({"threshold", "clean"} & set(self.remedies))
+        return tuned or bool(set(NEED_INNER_FOLDS) & set(self.remedies))
+
+    @property
+    def task(self) -> Task:
+        return BinaryTask(self.flip)
+
+    @property
+    def repeats_by_scheme(self) -> dict[str, int]:
+        """Beside Monte Carlo, a k-fold scheme is repeated until it has as many splits."""
+        return {own: -(-self.repeats // (folds_of(own) if MONTE_CARLO in self.schemes else 1)) for own in self.schemes}
 
     @field_validator("schemes")
     @classmethod
@@ -138,6 +149,20 @@ class Study(Source):
         for message in (message for message, holds in contradictions.items() if holds):
             raise ValueError(message)
         return self
+
+
+def _faults(error: ValidationError, keys: Iterable[str]) -> str:
+    """One message for all that is wrong."""
+    lines = []
+    for fault in error.errors():
+        place = ".".join(part for part in fault["loc"] if isinstance(part, str) and "[" not in part)
+        if fault["type"] == "extra_forbidden":
+            lines.append(unknown("setting", place, sorted(keys)))
+        elif fault["type"] == "value_error":
+            lines.append(f"{place}: " * bool(place) + fault["msg"].removeprefix("Value error, "))
+        else:
+            lines.append(f"{place}: {fault['msg'].replace('Input should', 'should', 1)}, but is {fault['input']!r}")
+    return "\n".join(f"{line}." for line in dict.fromkeys(lines))
 
 
 def files_named_in(settings: Settings) -> list[Path]:

@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 from joblib.externals.loky import get_reusable_executor
 
-from gpubench.engines import open_device
-from gpubench.errors import InputError
+from gpubench._utils.errors import InputError
+from gpubench._utils.terminal import Terminal
+from gpubench._utils.wording import unknown
 from gpubench.runner.plan import Plan
+from gpubench.solvers.backends import open_device
 from gpubench.study import Study
-from gpubench.study.wording import unknown
-from gpubench.terminal import Terminal
 from gpubench.timing.measure import TOGETHER, Clock, Measurement, measure
 
 ENGINES = ("batched", "batched:cpu", "batched:cuda", "cuml", "sklearn")
@@ -31,7 +31,7 @@ def plans_to_time(plan: Plan, engines: Sequence[str]) -> list[Plan]:
         for name, model in plan.study.models.items():
             study: Study = plan.study.updated(models={name: model}, engine=engine, device=device)
             own = Plan(study, plan.pools, plan.hardware)
-            if own.placements[name].engine == engine and next(own.cells_by_partition()):
+            if own.placements[name].engine == engine and len(own.cells()):
                 plans[name, own.placements[name]] = own
     if not plans:
         raise InputError("None of these engines has any of the study's models. Add batched or sklearn to --engines.")
@@ -72,7 +72,7 @@ def _rows(name: str, measured: dict[Plan, Measurement]) -> Iterator[dict[str, An
                 **plan.placements[name]._asdict(),
                 "model": name,
                 "noise": np.nan if rate is TOGETHER else rate,
-                "fits": sum(plan.fits(cell) for cell in plan.cells() if rate in (TOGETHER, cell.noise)),
+                "fits": plan.fits(plan.cells()).sum() // (1 if rate is TOGETHER else plan.shape.noise),
                 "warm_seconds": clock.seconds,
                 "cold_seconds": clock.seconds + measured[plan].start_up,
                 "speedup": reference[rate].seconds / clock.seconds,
@@ -86,7 +86,7 @@ def _rows(name: str, measured: dict[Plan, Measurement]) -> Iterator[dict[str, An
 
 def _scaled(plan: Plan, measurement: Measurement) -> dict[float | None, Clock]:
     """Each rate's clock, scaled to all its cells; then all rates, summed unless they were timed as one batch."""
-    clocks, cells = measurement.clocks, sum(map(len, plan.cells_by_partition()))
+    clocks, cells = measurement.clocks, len(plan.cells())
     for rate, clock in clocks.items():
         whole = cells if rate is TOGETHER else cells // len(plan.study.noise)
         clock.seconds = np.nan if clock.failure or not clock.cells else clock.seconds * whole / clock.cells

@@ -2,20 +2,20 @@
 
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from gpubench.engines import open_device
-from gpubench.engines.base import Failure
+from gpubench._utils.arrays import runs
+from gpubench._utils.threads import using_threads
 from gpubench.engines.fit_by_fit import FitByFit
-from gpubench.protocol.evaluation import Cell, evaluate
-from gpubench.protocol.features import Split
-from gpubench.protocol.tuning import Trial
-from gpubench.runner.jobs import Prepared, prepare_job, split_key
-from gpubench.runner.plan import CellKey, Job, Plan
-from gpubench.threads import using_threads
+from gpubench.engines.warm_up import easy_batch
+from gpubench.resampling import evaluation
+from gpubench.resampling.matrices import Matrices
+from gpubench.runner.jobs import cells_by_model, prepare_job
+from gpubench.runner.plan import Cells, Plan
+from gpubench.solvers.backends import open_device
 from gpubench.timing.peak_memory import Peak, gpu_bytes_in_use, watching_memory
 from gpubench.timing.sampling import Sampled
 
@@ -32,7 +32,7 @@ class Clock:
     cells: int = 0
     estimate: bool = False  # some folds or splits were left out
     peak: Peak = field(default_factory=Peak)
-    answers: dict[CellKey, tuple[Any, Any]] = field(default_factory=dict)  # scores and predictions
+    answers: dict[int, tuple[Any, Any]] = field(default_factory=dict)  # each cell's scores and predictions
     failure: str = ""
 
 
@@ -47,69 +47,68 @@ def measure(plan: Plan, budget: float | None, threads: int | None) -> Measuremen
     (name,) = plan.study.models
     rates: list[float | None] = list(plan.study.noise)
     rates += [TOGETHER] * (plan.placements[name].engine == "batched" and len(rates) > 1)
-    clocks, start_up = {rate: Clock() for rate in rates}, None
-    allowance = budget / len(rates) if budget else np.inf
+    clocks, allowance = {rate: Clock() for rate in rates}, budget / len(rates) if budget else np.inf
     gpu_baseline = gpu_bytes_in_use() if plan.placements[name].device == "cuda" else None
     with using_threads(threads):
+        start_up = _start_up(plan, name)
         for job in _jobs(plan, growing=bool(budget)):
             if not (running := {rate: clock for rate, clock in clocks.items() if clock.spent < allowance}):
                 break
-            prepared = prepare_job(plan, job)
-            start_up = _start_up(plan, name, prepared) if start_up is None else start_up
+            prepared, ((_, cells, levels),) = prepare_job(plan, job), cells_by_model(plan, job)
             for rate, clock in running.items():
-                cells = [cell for cell in job if rate in (TOGETHER, cell.noise)]
+                if isinstance(prepared, str):
+                    clock.failure = prepared
+                    continue
+                own = slice(None) if rate is TOGETHER else levels.noise == rate
+                prepared.stack.free_layouts()  # each clock pays for its own
                 with watching_memory(gpu_baseline) as peak:
-                    _time_cells(plan, cells, prepared, clock, allowance - clock.spent)
+                    own_levels = evaluation.Cells(levels.matrix[own], levels.noise[own], levels.remedy[own])
+                    _time_cells(plan, prepared, cells[own], own_levels, clock, allowance - clock.spent)
                 clock.peak = max(clock.peak, peak, key=lambda each: each.size)
-    return Measurement(start_up or 0.0, clocks)
+    return Measurement(start_up, clocks)
 
 
-def _jobs(plan: Plan, growing: bool) -> Iterator[Job]:
+def _jobs(plan: Plan, growing: bool) -> Iterator[Cells]:
     """In one random order on every engine, so that samples are fair and overlap."""
-    partitions, most = list(plan.cells_by_partition()), plan.partitions_to_fill()
-    order = np.random.default_rng(plan.study.seed).permutation(len(partitions)).tolist()
-    size = 1 if growing else most
+    cells, most = plan.cells(), plan.splits_to_fill()
+    splits = [cells[run] for run in runs(cells // plan.cells_per_split)]
+    order, size = np.random.default_rng(plan.study.seed).permutation(len(splits)).tolist(), 1 if growing else most
     while order:
-        yield [cell for place in order[:size] for cell in partitions[place]]
+        yield from plan.jobs(np.concatenate([splits[place] for place in sorted(order[:size])]))
         order, size = order[size:], min(2 * size, most)
 
 
-def _start_up(plan: Plan, name: str, prepared: Prepared) -> float:
-    """Imports, compiled code and worker processes, all loaded by one cheap fit for each core."""
-    split = next((each for each in prepared.values() if isinstance(each, Split) and each.counts.kept), None)
-    if split is None:
-        return 0.0
-    trial, rows = Trial(split, 0.0, name, plan.study.models[name], False), split.matrix.train_rows
-    cheap = {key: 2 if key == "trees" else value for key, value in trial.candidates[0].items()}
-    problem, laps = trial.problem(np.ones(rows, bool), np.arange(rows, rows + 1), [cheap], -1), []
+def _start_up(plan: Plan, name: str) -> float:
+    """Imports, compiled code and worker processes, all loaded by two cheap fits for each core."""
+    model, laps = plan.study.models[name], []
+    cheap = model.grid | ({"trees": (2,)} if "trees" in model.learner.default_grid else {})
     for _ in range(2):
         start = time.perf_counter()
-        plan.engine_for(name).solve([replace(problem) for _ in range(2 * plan.hardware.cores)])
+        batch = easy_batch(model.learner, plan.placements[name].device, plan.largest.is_genotypes, cheap)
+        plan.engine_for(name).solve(batch.take([0] * 2 * plan.hardware.cores))
         laps.append(time.perf_counter() - start)
     return max(laps[0] - laps[1], 0.0)
 
 
-def _time_cells(plan: Plan, keys: list[CellKey], prepared: Prepared, clock: Clock, seconds_left: float) -> None:
-    name = keys[0].model
-    ready = {key: split for key in keys if isinstance(split := prepared[split_key(key)], Split)}
-    cells = [Cell(split, key.noise, key.remedy) for key, split in ready.items()]
+def _time_cells(
+    plan: Plan, matrices: Matrices, cells: Cells, levels: evaluation.Cells, clock: Clock, seconds_left: float
+) -> None:
+    (name,) = plan.study.models
     on_gpu = plan.placements[name].device == "cuda"
     start, engine = _now(on_gpu), plan.engine_for(name)
     sampled = Sampled(engine, seconds_left) if isinstance(engine, FitByFit) and seconds_left < np.inf else None
-    outcomes = evaluate(sampled or engine, name, plan.study.models[name], cells)
-    spent = _now(on_gpu) - start
-    spared = sampled.seconds_spared if sampled else 0.0
+    outcomes = evaluation.evaluate(sampled or engine, matrices, name, levels)
+    spent, spared = _now(on_gpu) - start, sampled.seconds_spared if sampled else 0.0
     clock.seconds, clock.spent, clock.cells = (
         clock.seconds + spent + spared,
         clock.spent + spent,
         clock.cells + len(cells),
     )
     clock.estimate |= spared > 0
-    for key, outcome in zip(ready, outcomes, strict=True):
-        if isinstance(outcome, Failure):
-            clock.failure = outcome.reason
-        elif len(clock.answers) < COMPARED:
-            clock.answers[key] = outcome.scores, outcome.predicted
+    clock.failure = max(clock.failure, *outcomes.failure)
+    for line in np.flatnonzero(outcomes.failure == "")[: COMPARED - len(clock.answers)]:
+        rows = slice(outcomes.refits.batch.n_test[line])
+        clock.answers[int(cells[line])] = outcomes.scores[line, rows], outcomes.predicted[line, rows]
 
 
 def _now(on_gpu: bool) -> float:

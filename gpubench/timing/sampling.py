@@ -1,44 +1,35 @@
 """Timing a slow engine on a few of its inner folds."""
 
 import time
-from collections.abc import Sequence
 
-import numpy as np
-
-from gpubench.engines.base import Engine, Failure, Problem, Scores
 from gpubench.engines.fit_by_fit import FitByFit
+from gpubench.learners.batch import Batch, Solution
 
 
-class Sampled(Engine):
+class Sampled(FitByFit):
     """Solves as many inner folds as the time allows, and at least one for each core. Refits are always solved.
 
     A fold that is left out scores every candidate alike, so the others choose the winner.
     """
 
     def __init__(self, engine: FitByFit, seconds: float) -> None:
-        super().__init__(engine.algorithm, engine.scale)
-        self.engine, self.seconds = engine, seconds
-        self.seconds_spared = 0.0  # what the folds left out would have taken
+        super().__init__(engine.learner, engine.device, engine.library.__name__)
+        self.seconds, self.seconds_spared = seconds, 0.0  # the latter: what the folds left out would have taken
 
-    def _solve(self, problems: Sequence[Problem]) -> Sequence[Scores | Failure]:
-        wave = self.engine.at_once
-        if problems[0].asked.max() >= problems[0].matrix.train_rows or len(problems) <= wave:
-            return self.engine.solve(problems)
-        results, each = self._timed(problems[:wave])
-        more = int(self.seconds / each) // wave * wave - wave
-        if more > 0:
-            later, each = self._timed(problems[wave : wave + more])
-            results += later
-        self.seconds_spared += each * (len(problems) - len(results))
-        return results + [_undecided(problem) for problem in problems[len(results) :]]
+    def _solve(self, batch: Batch) -> Solution:
+        wave, are_refits = self.at_once, batch.test_index[0, 0] >= batch.stack.n_train[batch.matrix[0]]
+        if are_refits or len(batch) <= wave:
+            return super()._solve(batch)
+        solution = Solution.blank(batch)
+        each = self._timed(batch, slice(wave), solution)
+        solved = min(max(int(self.seconds / each) // wave * wave, wave), len(batch))
+        if solved > wave:
+            each = self._timed(batch, slice(wave, solved), solution)
+        self.seconds_spared += each * (len(batch) - solved)
+        return solution
 
-    def _timed(self, problems: Sequence[Problem]) -> tuple[list[Scores | Failure], float]:
-        """The results, and the seconds for each, less the kernel that all share."""
-        start = time.perf_counter() - self.engine.kernel_seconds
-        results = self.engine.solve(problems)
-        return results, (time.perf_counter() - self.engine.kernel_seconds - start) / len(problems)
-
-
-def _undecided(problem: Problem) -> Scores:
-    count = len(problem.candidates)
-    return Scores(np.zeros((count, len(problem.asked)), "f4"), np.ones(count, bool))
+    def _timed(self, batch: Batch, problems: slice, solution: Solution) -> float:
+        """Returns the seconds for each problem, less the kernel that all share."""
+        start, part = time.perf_counter() - self.kernel_seconds, batch.take(problems)
+        solution.put(problems, super()._solve(part))
+        return (time.perf_counter() - self.kernel_seconds - start) / len(part)

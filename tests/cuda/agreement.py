@@ -2,16 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
 
 import numpy as np
 
-from gpubench.engines.batched.shelf import Shared
-from gpubench.engines.batched.stack import Stack
+from gpubench import Study
+from gpubench.data.pool import Pool
+from gpubench.engines.batched import Batched
+from gpubench.io.dataset import Dataset
+from gpubench.learners import LEARNERS
+from gpubench.learners.launching import problems_of
+from gpubench.resampling.matrices import prepare_matrices
+from gpubench.resampling.splits import SplitIds, draw_splits
+from gpubench.solvers import pairwise
 from gpubench.solvers.admm import admm_starts
-from gpubench.solvers.cpu import Cpu
+from gpubench.solvers.backends.cpu import Cpu
 from gpubench.solvers.projector import Projector
-from tests.support import flipped, problem, solve
+from tests.support import awkward, batch_of, flipped, problem, solve
 
 SMALL = [(175, 70), (90, 9)]
 LARGE = [(700, 200), (333, 141), (90, 9)]
@@ -60,7 +66,7 @@ def check_scores(case, make, cuda, shapes):
     problems = list(case.problems(make, shapes))
     together = solve(case.algorithm, *problems, device=cuda)
     for found, expected in zip(together, solve(case.algorithm, *problems), strict=True):
-        assert hasattr(found, "values"), found
+        assert not found.failure
         assert found.converged.all()
         np.testing.assert_allclose(found.values, expected.values, rtol=1e-6, atol=case.tolerance)
     assert np.array_equal(solve(case.algorithm, problems[-1], device=cuda).values, together[-1].values)
@@ -71,13 +77,39 @@ def check_admm_starts(make, cuda, shapes):
     problems = list(Case("svm-linear").problems(make, shapes))
 
     def starts(device):
-        stack = Stack(Shared(device, list(dict.fromkeys(own.matrix for own in problems))), True)
-        costs = device.xp.full(len(problems), 0.05)
-        return device.to_host(admm_starts(device, partial(_projector, stack), stack.pack(problems), costs))
+        batch, costs = batch_of(problems, device), device.xp.full(len(problems), 0.05)
+        products = pairwise.pairwise_of(batch.stack, True, pairwise.products, "f4")
+
+        def projector_of(matrix):
+            rows = batch.stack.n_train[matrix]
+            return Projector(device, products[matrix, :rows, :rows])
+
+        return device.to_host(admm_starts(device, projector_of, problems_of(batch), costs))
 
     np.testing.assert_allclose(starts(cuda), starts(Cpu()), atol=2e-3)
 
 
-def _projector(stack, place):
-    rows = stack.matrices[place].train_rows
-    return Projector(stack.device, stack.products[place, :rows, :rows])
+def check_preparation(kind, cuda, shapes):
+    """Two repeats of real and of shuffled negatives, with all features and with the least varying."""
+    study = Study(repeats=2, feature_sets="all,low-variance", min_call_rate=0.9, max_correlation=0.9)
+    pools = []
+    for seed, (rows, features) in enumerate(shapes):
+        names, values = np.arange(rows + features).astype(str), awkward(kind, seed, rows, features)
+        real = Pool.of("data", Dataset("data", names[:rows], names[rows:], values, labels=np.arange(rows) % 5 > 1))
+        pools += [real, real.with_shuffled_negatives("colshuf", pooled=False)]
+    pool, repeat = np.indices((len(pools), 2)).reshape(2, -1)
+    splits = draw_splits(study, pools, pool, SplitIds.of(study.repeats_by_scheme).take(repeat))
+    each = np.arange(len(pool)).repeat(2), np.tile(list(study.feature_sets), len(pool))
+    found, expected = (prepare_matrices(device, splits, *each).stack for device in (cuda, Cpu()))
+    assert np.array_equal(found.feature_index, expected.feature_index)
+    for matrix in range(len(expected)):
+        ours, theirs = cuda.to_host(found.columns_of(matrix)), expected.columns_of(matrix)
+        assert np.mean(ours != theirs) <= (0.001 if kind == "calls" else 0)  # markers may tie as LD partners
+
+
+def check_kept_model(algorithm, fold, device):
+    """On the host, the solver's state gives the scores that the solver itself gave."""
+    fold, engine = replace(fold, candidates=fold.candidates[-1:]), Batched(LEARNERS[algorithm], device)
+    batch = replace(batch_of([fold], device), keep_state=True)
+    found = engine.predictor(batch, engine.solve(batch)).decision_function(fold.X[fold.test_index])
+    np.testing.assert_allclose(found, solve(algorithm, fold, device=device).values[0], rtol=1e-5, atol=2e-4)

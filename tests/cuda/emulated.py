@@ -27,7 +27,7 @@ def emulated_cuda(multiprocessors=1, idle_kernel=None):
         from ptx.executor import Fault, Options, execute
         from ptx.numba_front import build, flattened
 
-    from gpubench.solvers import cuda
+    from gpubench.solvers.backends import cuda
 
     class Launcher:
         """Takes the place of a compiled kernel: `launcher[grid](*arguments)`."""
@@ -56,7 +56,10 @@ def emulated_cuda(multiprocessors=1, idle_kernel=None):
 
         def launch(self, *arguments):
             with patch.object(cuda, "compiled", Launcher):
-                super().launch(*arguments)
+                return super().launch(*arguments)
+
+        def use_in_this_thread(self):
+            pass
 
         def can_compile_ahead(self, kernel):
             return False

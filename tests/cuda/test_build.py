@@ -6,9 +6,11 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from gpubench.models import ALGORITHMS
-from gpubench.solvers.cpu import Cpu
-from gpubench.solvers.cuda_team import cuda_team
+from gpubench.learners import LEARNERS
+from gpubench.solvers.backends.cpu import Cpu
+from gpubench.solvers.backends.cuda_team import cuda_team
+from gpubench.solvers.backends.device import no_scratch
+from tests.cuda.agreement import SMALL, check_preparation
 from tests.support import KERNELS, continuous, genotypes, problem, solve
 
 pytest.importorskip("numba_cuda")
@@ -19,18 +21,20 @@ class Recorder(Cpu):
     def __init__(self):
         self.launches = {name: [] for name in KERNELS}
 
-    def launch(self, kernel, tasks, batch, scratch):
+    def launch(self, kernel, tasks, batch, scratch=no_scratch):
         self.launches[kernel.name].append((tasks, np.zeros(1, "i8"), batch, scratch(1)))
-        super().launch(kernel, tasks, batch, scratch)
+        return super().launch(kernel, tasks, batch, scratch)
 
 
 @pytest.fixture(scope="module")
 def launches():
     recorder = Recorder()
     recorder.smo_patience = 0  # so that ADMM is needed
-    for algorithm in ALGORITHMS:
+    for algorithm in LEARNERS:
         for data in (genotypes(60, 20), continuous(60)):
             solve(algorithm, problem(algorithm, *data), device=recorder)
+    for kind in ("calls", "numbers"):
+        check_preparation(kind, recorder, SMALL)
     return recorder.launches
 
 
@@ -39,7 +43,7 @@ def test_kernel_compiles_for_cuda(name, launches, monkeypatch):
     from numba import cuda
     from numba.cuda.typing.typeof import typeof
 
-    from gpubench.solvers.cuda import compiled, launch_bounds
+    from gpubench.solvers.backends.cuda import compiled, launch_bounds
 
     # Device functions ask for the current device only to learn its compute capability.
     for module in [module for key, module in sys.modules.items() if key.startswith("numba.cuda")]:

@@ -3,24 +3,26 @@
 import numpy as np
 import pytest
 
-from gpubench.models import ALGORITHMS
-from gpubench.solvers.cpu import Cpu
+from gpubench.learners import LEARNERS
+from gpubench.solvers.backends.cpu import Cpu
+from gpubench.solvers.backends.device import no_scratch
+from tests.cuda.agreement import SMALL, check_preparation
 from tests.cuda.stand_in import Namespace, from_device
 from tests.support import continuous, genotypes, problem, solve
 
 
 class Strict(Cpu):
-    xp = Namespace()
+    name, xp = "strict", Namespace()
 
-    def launch(self, kernel, tasks, batch, scratch):
-        super().launch(kernel, tasks, from_device(batch), lambda slots: from_device(scratch(slots)))
+    def launch(self, kernel, tasks, batch, scratch=no_scratch):
+        return super().launch(kernel, tasks, from_device(batch), lambda slots: from_device(scratch(slots)))
 
     def to_host(self, array):
         return from_device(array)
 
 
 @pytest.mark.parametrize("make", [genotypes, continuous])
-@pytest.mark.parametrize("algorithm", ALGORITHMS)
+@pytest.mark.parametrize("algorithm", LEARNERS)
 def test_no_host_array_reaches_the_device_and_no_device_array_leaves(algorithm, make, monkeypatch):
     monkeypatch.setattr(Cpu, "smo_patience", 1)
     grid = {"trees": (20,)} if algorithm == "forest" else {}
@@ -28,6 +30,11 @@ def test_no_host_array_reaches_the_device_and_no_device_array_leaves(algorithm, 
     for found, expected in zip(solve(algorithm, *problems, device=Strict()), solve(algorithm, *problems), strict=True):
         assert type(found.values) is type(found.converged) is np.ndarray
         assert np.array_equal(found.values, expected.values)
+
+
+@pytest.mark.parametrize("kind", ["calls", "numbers"])
+def test_nor_in_preparation(kind):
+    check_preparation(kind, Strict(), SMALL)
 
 
 def test_the_stand_in_refuses_a_host_array():

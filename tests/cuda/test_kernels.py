@@ -4,8 +4,17 @@ from functools import partial
 
 import pytest
 
-from gpubench.engines import open_device
-from tests.cuda.agreement import CASES, LARGE, SMALL, check_admm_starts, check_scores
+from gpubench.learners import LEARNERS
+from gpubench.solvers.backends import open_device
+from tests.cuda.agreement import (
+    CASES,
+    LARGE,
+    SMALL,
+    check_admm_starts,
+    check_kept_model,
+    check_preparation,
+    check_scores,
+)
 from tests.cuda.emulated import emulated_cuda
 from tests.support import KERNELS, continuous, genotypes
 
@@ -19,7 +28,9 @@ CHECK_OF_KERNEL = {
     "mlp": partial(check_scores, CASES["mlp"], continuous),
     "rank": partial(check_scores, CASES["tree"], continuous),
     "smo": partial(check_scores, CASES["svm-radial"], genotypes),
-    "standardise": partial(check_scores, CASES["mlp"], continuous),
+    "moments": partial(check_scores, CASES["mlp"], continuous),
+    "count": partial(check_preparation, "calls"),
+    **dict.fromkeys(("gather", "add_up", "range"), partial(check_preparation, "numbers")),
 }
 
 
@@ -37,6 +48,18 @@ def test_scores_are_the_cpus(case, make, cuda_and_shapes):
 @pytest.mark.parametrize("make", [genotypes, continuous])
 def test_admm_starts_are_the_cpus(make, cuda_and_shapes):
     check_admm_starts(make, *cuda_and_shapes)
+
+
+@pytest.mark.parametrize("kind", ["calls", "numbers"])
+def test_prepared_matrices_are_the_cpus(kind, cuda_and_shapes):
+    check_preparation(kind, *cuda_and_shapes)
+
+
+@pytest.mark.parametrize("make", [genotypes, continuous])
+@pytest.mark.parametrize("algorithm", LEARNERS)
+def test_a_model_fitted_on_cuda_scores_on_the_host(algorithm, make, cuda_and_shapes):
+    cuda, shapes = cuda_and_shapes
+    check_kept_model(algorithm, next(CASES[algorithm].problems(make, shapes[-1:])), cuda)
 
 
 @pytest.mark.ptx

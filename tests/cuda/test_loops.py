@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gpubench.solvers.cuda_loops import with_fast_loops
-from gpubench.solvers.kernel import with_globals
-from gpubench.solvers.team import add_to, mine, mine_interleaved
+from gpubench.solvers.backends.cuda_loops import with_fast_loops
+from gpubench.solvers.backends.kernel import with_globals
+from gpubench.solvers.backends.team import add_to, mine, mine_interleaved
 
 
 def nested(count, x, y):

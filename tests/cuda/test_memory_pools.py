@@ -2,14 +2,14 @@
 
 import pytest
 
-from gpubench.engines.batched import FITS
-from gpubench.engines.batched.memory import Shape, batch_bytes
-from gpubench.solvers.cpu import Cpu
-from gpubench.solvers.cuda_memory import keeping_chosen_allocator
+from gpubench.learners import LEARNERS
+from gpubench.solvers.backends.cpu import Cpu
+from gpubench.solvers.backends.cuda_memory import keeping_chosen_allocator
+from gpubench.solvers.stack import Shape
 from tests.cuda import fakes
 from tests.support import continuous, problem, solve
 
-Cuda = pytest.importorskip("gpubench.solvers.cuda", exc_type=ImportError).Cuda
+Cuda = pytest.importorskip("gpubench.solvers.backends.cuda", exc_type=ImportError).Cuda
 
 
 @pytest.fixture
@@ -60,17 +60,17 @@ def test_idle_memory_is_given_back(gpu):
     ],
 )
 def test_a_batch_is_halved_whichever_library_runs_out(monkeypatch, error, halves):
-    fit, released, problems = FITS["knn"], [], [problem("knn", *continuous())] * 2
+    fit, released, problems = LEARNERS["knn"].solve, [], [problem("knn", *continuous())] * 2
 
-    def only_alone(stack, own):
+    def only_alone(own):
         if len(own) > 1:
             raise error
-        return fit(stack, own)
+        return fit(own)
 
-    monkeypatch.setitem(FITS, "knn", only_alone)
+    monkeypatch.setattr(LEARNERS["knn"], "solve", only_alone)
     monkeypatch.setattr(Cpu, "release_memory", lambda self: released.append(True))
     if halves:
-        assert all(scores.converged.all() for scores in solve("knn", *problems))
+        assert all(scores.values.any() for scores in solve("knn", *problems))
         assert released
     else:
         with pytest.raises(RuntimeError, match="ILLEGAL"):
@@ -79,9 +79,9 @@ def test_a_batch_is_halved_whichever_library_runs_out(monkeypatch, error, halves
 
 def test_the_estimate_leaves_room_to_sort_a_tile():
     """CuPy needs 48 bytes for each element that it sorts."""
-    numbers = Shape(rows=100_000, train_rows=70_000, features=200, calls=False)
+    numbers = Shape(n_rows=100_000, n_train=70_000, n_features=200, is_genotypes=False)
     assert Cuda.tile <= 2**23
-    assert batch_bytes("tree", numbers, 1) - batch_bytes("mlp", numbers, 1) >= 48 * Cuda.tile
+    assert LEARNERS["tree"].memory(numbers, 1).working >= 48 * Cuda.tile
 
 
 def test_a_card_with_slow_float64_waits_longer_before_admm(monkeypatch):

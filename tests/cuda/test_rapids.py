@@ -11,10 +11,10 @@ import pandas as pd
 import pytest
 
 import gpubench
-from gpubench.engines import NOT_IN_CUML, Placement, open_device, open_engine
-from gpubench.models import ALGORITHMS
+from gpubench.learners import LEARNERS
 from gpubench.runner import executors, plan, several_gpus
-from tests.support import continuous, genotypes, problem, without_timings
+from gpubench.solvers.backends import open_device
+from tests.support import continuous, genotypes, problem, solve, without_timings
 
 pytestmark = pytest.mark.gpu
 STUDY = {"noise": "0,0.2", "repeats": 4, "inner_folds": 3, "report": False, "quiet": True}
@@ -32,7 +32,7 @@ def assert_same_rows(found, expected):
 
 
 def test_a_study_predicts_as_on_the_cpu(tmp_path):
-    study = STUDY | {"models": list(ALGORITHMS)}
+    study = STUDY | {"models": list(LEARNERS)}
     found, expected = (gpubench.run(*genotypes(600), **study, device=on, out=tmp_path / on) for on in ("cuda", "cpu"))
     assert set(found.rows["device"]) == {"cuda"}
     agreement = agreement_by_class(found, expected)
@@ -94,16 +94,14 @@ def test_after_cudf_is_imported_memory_is_pooled_counted_and_given_back():
 @pytest.mark.parametrize("algorithm", ["lasso", "svm-linear", "svm-radial", "knn", "naive-bayes"])
 def test_cuml_scores_are_the_batched_engines(algorithm):
     fold = problem(algorithm, *continuous(400, 20))
-    found, expected = (
-        open_engine(Placement(*placed), algorithm, True).solve([fold])[0]
-        for placed in (("cuml", "cuda"), ("batched", "cpu"))
-    )
+    found, expected = solve(algorithm, fold, device=open_device("cuda"), library="cuml"), solve(algorithm, fold)
+    assert not found.failure
     assert found.converged.all()
     np.testing.assert_allclose(found.values, expected.values, atol=0.05)
 
 
 def test_cuml_on_a_cuda_cluster_predicts_as_scikit_learn(tmp_path):
-    models = [name for name in ALGORITHMS if name not in NOT_IN_CUML]
+    models = [name for name, learner in LEARNERS.items() if learner.cuml_dtype]
     study = STUDY | {"noise": 0, "repeats": 1, "models": models, "set": ["forest.trees=50", "lasso.lambda=0.01"]}
     found = gpubench.run(*continuous(600), **study, engine="cuml", workers=1, out=tmp_path / "cuml")
     expected = gpubench.run(*continuous(600), **study, engine="sklearn", threads=1, out=tmp_path / "sklearn")
@@ -124,6 +122,7 @@ def test_a_second_gpu_joins_a_long_study(tmp_path, monkeypatch):
         monkeypatch.setattr(several_gpus, "WORTH_A_CLUSTER", 1e-9)
         monkeypatch.setattr(executors, "visible_gpus", lambda: ["0", "0"])
         monkeypatch.setattr(plan, "GPU_PROBLEMS", 1)
+        monkeypatch.setattr(plan, "LEAST_VALUES", 1)
         found = gpubench.run(*genotypes(), **study, out=tmp_path / "helped")
     assert found.info["hardware"]["workers"] == 2
     assert_same_rows(found, expected)
@@ -133,8 +132,9 @@ def test_the_cuml_engine_leaves_a_chosen_allocator_alone():
     script = """
 import cupy
 from gpubench.engines import Placement, open_engine
+from gpubench.learners import LEARNERS
 cupy.cuda.set_allocator((pool := cupy.cuda.MemoryPool()).malloc)
-open_engine(Placement("cuml", "cuda"), "knn", True)
+open_engine(Placement("cuml", "cuda"), LEARNERS["knn"])
 assert cupy.cuda.get_allocator() == pool.malloc
 """
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0

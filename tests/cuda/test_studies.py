@@ -19,7 +19,7 @@ KEYS = ["dataset", "negatives", "feature_set", "noise", "repeat", "model", "samp
 def cuda(request, monkeypatch):
     if request.param == "ptx":
         device = emulated_cuda()
-        monkeypatch.setattr("gpubench.solvers.cuda.Cuda", lambda: device)
+        monkeypatch.setattr("gpubench.solvers.backends.cuda.Cuda", lambda: device)
         monkeypatch.setattr(hardware, "count_gpus", lambda: (1, ""))
         monkeypatch.setattr(hardware, "_try_gpu", lambda: ("a PTX executor", device.free_bytes()))
 

@@ -11,12 +11,12 @@ from sklearn.utils.class_weight import compute_sample_weight
 
 
 def parts(problem, scale=True):
-    values = problem.matrix.values.astype("f8")
-    training = values[: problem.matrix.train_rows]
+    values = problem.X.astype("f8")
+    training = values[: problem.n_train]
     values = (values - training.mean(axis=0)) / (training.std(axis=0) if scale else 1)
     y = problem.labels[problem.fitted]
     weights = compute_sample_weight("balanced" if problem.balanced else None, y)
-    return values[: len(training)][problem.fitted], y, weights, values[problem.asked]
+    return values[: len(training)][problem.fitted], y, weights, values[problem.test_index]
 
 
 def lasso(x, y, weights, asked, candidate):

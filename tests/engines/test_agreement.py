@@ -9,10 +9,9 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.neural_network import MLPClassifier
 from sklearn.tree import DecisionTreeClassifier
 
-from gpubench.engines.sklearn import Sklearn
-from gpubench.models import ALGORITHMS
-from gpubench.solvers.cpu import Cpu
-from gpubench.threads import using_threads
+from gpubench._utils.threads import using_threads
+from gpubench.learners import LEARNERS
+from gpubench.solvers.backends.cpu import Cpu
 from tests.engines.references import REFERENCES, parts, reference_scores
 from tests.support import continuous, flipped, genotypes, problem, solve
 
@@ -162,19 +161,19 @@ def test_mean_accuracy_is_within_the_spread_between_seeds(algorithm, make):
         x, y, _, asked = parts(fold)
         peer = MLPClassifier((10,), "logistic", solver="lbfgs", alpha=0, max_iter=100, random_state=seed)
         peer = DecisionTreeClassifier(random_state=seed) if algorithm == "tree" else peer
-        ours.append(np.mean((solve(algorithm, fold).values[0] > 0.5) == labels[fold.asked]))
-        theirs.append(np.mean(peer.fit(x, y).predict(asked) == labels[fold.asked]))
+        ours.append(np.mean((solve(algorithm, fold).values[0] > 0.5) == labels[fold.test_index]))
+        theirs.append(np.mean(peer.fit(x, y).predict(asked) == labels[fold.test_index]))
     assert abs(np.mean(ours) - np.mean(theirs)) < np.std(theirs)
     assert np.mean(ours) > 0.7
 
 
 @pytest.mark.parametrize("balanced", [False, True])
-@pytest.mark.parametrize("algorithm", ALGORITHMS)
+@pytest.mark.parametrize("algorithm", LEARNERS)
 def test_the_sklearn_engine_has_the_same_objectives(algorithm, balanced):
     fold = problem(algorithm, *continuous(300, 120 if "svm" in algorithm else 6), balanced=balanced)
     drop_free_intercepts(algorithm, fold)
     with using_threads(1):
-        (found,) = Sklearn(algorithm, True).solve([fold])
+        found = solve(algorithm, fold, library="sklearn")
     expected = solve(algorithm, fold).values
     if algorithm in REFERENCES:
         np.testing.assert_allclose(found.values, expected, atol=0.05)

@@ -1,16 +1,14 @@
 """With cuML installed and no GPU: the arguments that it is given are ones that it takes."""
 
 import inspect
-from dataclasses import replace
 from importlib.util import find_spec
 
 import numpy as np
 import pytest
 
-from gpubench.engines import NOT_IN_CUML
 from gpubench.engines.fit_by_fit import fold_of
-from gpubench.models import ALGORITHMS
-from tests.support import continuous, problem
+from gpubench.learners import LEARNERS
+from tests.support import batch_of, continuous, problem
 
 # Not imported here: that would change CuPy's allocator for every test.
 pytestmark = pytest.mark.skipif(not find_spec("cuml"), reason="cuML is not installed")
@@ -28,7 +26,6 @@ class Checked:
     n_iter_ = 1
 
     def __init__(self, model):
-        assert model.output_type == "numpy"
         self.model = model
 
     def __getattr__(self, name):
@@ -39,14 +36,29 @@ class Checked:
         return call
 
 
-@pytest.mark.parametrize("precomputed", [False, True])
-@pytest.mark.parametrize("algorithm", [name for name in ALGORITHMS if name not in NOT_IN_CUML])
-def test_arguments(algorithm, precomputed):
-    from gpubench.engines.cuml import LIBRARY
+class CheckedLibrary:
+    """cuML or a part of it, whose classes make `Checked` estimators."""
 
-    makers = {name: make for name, make in vars(LIBRARY).items() if name != "vote_share"}
-    library = replace(LIBRARY, **{name: lambda make=make, **own: Checked(make(**own)) for name, make in makers.items()})
-    own = problem(algorithm, *continuous(), balanced=ALGORITHMS[algorithm].takes_class_weights)
-    fold = fold_of(own, range(len(own.candidates)), np.zeros((240, 180)), precomputed)
-    fits = list(library.recipes()[algorithm](fold))
-    assert [scores.shape for scores, _ in fits] == [own.asked.shape] * len(own.candidates)
+    __name__ = "cuml"
+
+    def __init__(self, part):
+        self.part = part
+
+    def __getattr__(self, name):
+        return CheckedLibrary(getattr(self.part, name))
+
+    def __call__(self, **arguments):
+        return Checked(self.part(**arguments))
+
+
+@pytest.mark.parametrize("precomputed", [False, True])
+@pytest.mark.parametrize("algorithm", [name for name, learner in LEARNERS.items() if learner.cuml_dtype])
+def test_arguments(algorithm, precomputed):
+    import cuml
+
+    own = problem(algorithm, *continuous(), balanced=LEARNERS[algorithm].takes_class_weights)
+    every_candidate = range(len(own.candidates))
+    fold = fold_of(CheckedLibrary(cuml), batch_of([own]), 0, every_candidate, np.zeros((240, 180)), precomputed)
+    with cuml.using_output_type("numpy"):
+        scores = np.vstack([score(fold.rows(own.test_index)) for score, _ in LEARNERS[algorithm].fit_fold(fold)])
+    assert scores.shape == (len(own.candidates), len(own.test_index))

@@ -1,4 +1,6 @@
-"""Whole runs against scores from glmnet, e1071, class and ranger, on real data."""
+"""Whole runs against scores from glmnet, e1071, class and ranger: on the packaged herd, and on real data."""
+
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -6,7 +8,9 @@ import pytest
 
 import gpubench
 from gpubench.io import Source, read_labelled
-from gpubench.protocol.correlation import uncorrelated
+from gpubench.preprocessing.correlation import uncorrelated
+from gpubench.solvers.backends.cpu import Cpu
+from gpubench.solvers.stack import Stack
 from tests.engines.references import reference_scores
 from tests.support import flipped, problem, solve
 
@@ -24,10 +28,18 @@ DATA = {
 }
 
 
-@pytest.fixture(scope="module", params=DATA)
-def scores(request, public_data, tmp_path_factory):
-    reference = public_data / "reference" / f"{request.param}.csv"
-    settings = DATA[request.param] | {"data": public_data / DATA[request.param]["data"]}
+HERD = Path(gpubench.__file__).parent / "demo" / "simulated-herd.bed"
+
+
+@pytest.fixture(scope="module", params=["herd", *DATA])
+def scores(request, tmp_path_factory):
+    if request.param == "herd":  # herd_reference.R makes both files
+        reference = Path(__file__).with_name("herd_reference.csv")
+        settings = {"data": HERD, "label": "label", "variants": reference.with_name("herd_markers.txt")}
+    else:
+        public_data = request.getfixturevalue("public_data")
+        reference = public_data / "reference" / f"{request.param}.csv"
+        settings = DATA[request.param] | {"data": public_data / DATA[request.param]["data"]}
     out = tmp_path_factory.mktemp("run")
     results = gpubench.run(
         **settings, labels=reference, split_by="part", models=MODELS, max_correlation=1, out=out, report=False
@@ -61,7 +73,8 @@ def test_the_hard_end_of_the_default_grid_on_noisy_real_genotypes(public_data, a
     calls, labels = data.values[::2, ::4], flipped(data.labels[::2], 0.15)
     fitted = np.flatnonzero(problem(algorithm, calls, labels).fitted)
     # Between markers that are equal on the fitted rows, the Lasso has no one solution.
-    fold = problem(algorithm, calls[:, uncorrelated(calls[fitted], 0.99)], labels)
+    (distinct,) = uncorrelated(Stack.of(Cpu(), [calls[fitted]], [len(fitted)]), 0.99)
+    fold = problem(algorithm, calls[:, distinct], labels)
     found = solve(algorithm, fold)
     del fold.candidates[:-1]
     np.testing.assert_allclose(found.values[-1:], reference_scores(algorithm, fold), atol=0.05)

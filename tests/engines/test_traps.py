@@ -5,29 +5,26 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from gpubench.engines.base import Failure
-from gpubench.engines.batched import Batched
-from gpubench.engines.sklearn import Sklearn
-from gpubench.models import ALGORITHMS
+from gpubench._utils.threads import using_threads
+from gpubench.learners import LEARNERS
 from gpubench.solvers import smo, svm
-from gpubench.solvers.cpu import Cpu
-from gpubench.solvers.team import decay
-from gpubench.threads import using_threads
+from gpubench.solvers.backends.cpu import Cpu
+from gpubench.solvers.backends.team import decay
 from tests.engines.references import reference_scores
 from tests.support import continuous, flipped, genotypes, problem, solve
 
 QUICK = {"forest": {"trees": (40,)}}
 
 
-@pytest.mark.parametrize("algorithm", ALGORITHMS)
+@pytest.mark.parametrize("algorithm", LEARNERS)
 def test_one_class_in_training_fails_alone(algorithm):
     good = problem(algorithm, *genotypes(80, 20), **QUICK.get(algorithm, {}))
     bad = replace(good, labels=np.zeros_like(good.labels))
     with using_threads(1):
-        for engine in (Batched(algorithm, True, Cpu()), Sklearn(algorithm, True)):
-            failed, solved = engine.solve([bad, good])
-            assert failed == Failure("the training labels are all of one class")
-            assert np.isfinite(solved.values).all()
+        for library in (None, "sklearn"):
+            failed, solved = solve(algorithm, bad, good, library=library)
+            assert (failed.failure, solved.failure) == ("the training labels are all of one class", "")
+            assert np.ptp(solved.values) > 0
 
 
 @pytest.mark.parametrize("algorithm", ["forest", "tree", "mlp"])
@@ -92,7 +89,7 @@ def test_lasso_does_not_diverge_on_lognormal_features():
         rng = np.random.default_rng(seed)
         values = rng.lognormal(0, 2, (125, 10))
         fold = problem("lasso", values, flipped(values[:, 0] > 2, 0.05, seed), test_rows=0, **{"lambda": (0.002,)})
-        fold = replace(fold, asked=np.flatnonzero(fold.fitted))
+        fold = replace(fold, test_index=np.flatnonzero(fold.fitted))
         found = solve("lasso", fold)
         assert found.converged.all()
         np.testing.assert_allclose(found.values, reference_scores("lasso", fold), atol=0.05, rtol=0.01)
@@ -109,7 +106,7 @@ def test_forests_are_right_beyond_65_535_rows(dtype):
     calls = np.random.default_rng(0).integers(3, size=(140_000, 4)).astype(dtype)
     labels = (calls[:, 0] == 2) & (calls[:, 1] >= 1)
     fold = problem("forest", calls, labels, trees=(3,), mtry=(4,))
-    assert np.array_equal(solve("forest", fold).values[0], labels[fold.asked])
+    assert np.array_equal(solve("forest", fold).values[0], labels[fold.test_index])
 
 
 @pytest.mark.parametrize("dtype", ["i1", "f8"])
@@ -118,7 +115,7 @@ def test_a_forest_draws_on_until_a_feature_splits(dtype):
     calls = np.zeros((200, 150), dtype)
     calls[0], calls[::3, 70] = 1, 2
     fold = problem("forest", calls, calls[:, 70] == 2, trees=(50,), mtry=(1,))
-    assert np.array_equal(solve("forest", fold).values[0], calls[fold.asked, 70] == 2)
+    assert np.array_equal(solve("forest", fold).values[0], calls[fold.test_index, 70] == 2)
 
 
 @pytest.mark.parametrize("decimals", [1, 3, 9])
@@ -126,9 +123,9 @@ def test_a_tree_is_scikit_learns_through_nodes_of_every_size(decimals):
     """On one feature only equal gains could part them, and a full tree's leaves are the same either way."""
     values, labels = continuous(6000, 3)
     fold = problem("tree", values[:, :1].round(decimals).astype("f4").astype("f8"), flipped(labels, 0.1))
-    fold = replace(fold, asked=np.flatnonzero(fold.fitted))
+    fold = replace(fold, test_index=np.flatnonzero(fold.fitted))
     with using_threads(1):
-        (expected,) = Sklearn("tree", False).solve([fold])
+        expected = solve("tree", fold, scale=False, library="sklearn")
     assert np.mean(np.abs(solve("tree", fold).values - expected.values) > 1e-6) < 0.002
 
 
@@ -140,16 +137,16 @@ def test_calls_and_the_same_numbers_as_floats_give_the_same_tree():
 
 
 @pytest.mark.parametrize("make", [genotypes, continuous])
-@pytest.mark.parametrize("algorithm", ALGORITHMS)
+@pytest.mark.parametrize("algorithm", LEARNERS)
 def test_a_score_does_not_depend_on_other_rows_asked(algorithm, make):
     fold = problem(algorithm, *make(), **QUICK.get(algorithm, {}))
     assert np.array_equal(
-        solve(algorithm, replace(fold, asked=fold.asked[::7])).values, solve(algorithm, fold).values[:, ::7]
+        solve(algorithm, replace(fold, test_index=fold.test_index[::7])).values, solve(algorithm, fold).values[:, ::7]
     )
 
 
 @pytest.mark.parametrize("make", [genotypes, continuous])
-@pytest.mark.parametrize("algorithm", ALGORITHMS)
+@pytest.mark.parametrize("algorithm", LEARNERS)
 def test_a_result_does_not_depend_on_its_batch_or_threads(algorithm, make, monkeypatch):
     monkeypatch.setattr(Cpu, "smo_patience", 2)
     folds = []
@@ -173,11 +170,12 @@ class Cramped(Cpu):
     def free_bytes(self):
         return self.claimed
 
-    def launch(self, kernel, tasks, batch, scratch):
-        if tasks > self.room:
-            raise MemoryError("no room")
-        self.sizes.append(tasks)
-        super().launch(kernel, tasks, batch, scratch)
+    def launch(self, kernel, tasks, *arguments):
+        if kernel.name in ("lasso", "knn"):
+            if tasks > self.room:
+                raise MemoryError("no room")
+            self.sizes.append(tasks)
+        return super().launch(kernel, tasks, *arguments)
 
 
 @pytest.mark.parametrize(("claimed", "room"), [(400_000, 99), (10**10, 3)], ids=["sized ahead", "halved"])
@@ -190,7 +188,7 @@ def test_little_memory_gives_smaller_batches_and_the_same_scores(claimed, room):
 
 
 def test_a_problem_that_never_fits_fails_with_its_reason():
-    assert "out of memory" in solve("knn", problem("knn", *genotypes()), device=Cramped(10**10, 0)).reason
+    assert "out of memory" in solve("knn", problem("knn", *genotypes()), device=Cramped(10**10, 0)).failure
 
 
 @pytest.mark.parametrize(

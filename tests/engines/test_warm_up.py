@@ -7,20 +7,19 @@ import sys
 import numpy as np
 import pytest
 
-from gpubench.engines import Placement, warm_up
-from gpubench.models import ALGORITHMS
-from gpubench.solvers.cpu import Cpu
-from gpubench.threads import using_threads
-from tests.support import solve
+from gpubench._utils.threads import using_threads
+from gpubench.engines import Placement, open_engine, warm_up
+from gpubench.learners import LEARNERS
+from gpubench.solvers.backends.cpu import Cpu
 
 ON_CPU = Placement("batched", "cpu")
 
 
 @pytest.mark.parametrize("calls", [True, False])
-@pytest.mark.parametrize("algorithm", ALGORITHMS)
+@pytest.mark.parametrize("algorithm", LEARNERS)
 def test_the_easy_problem_ranks_its_classes_apart(algorithm, calls):
-    problem, answer = warm_up.easy_problem(algorithm, calls)
-    (scores,) = solve(algorithm, problem).values
+    batch, answer = warm_up.easy_batch(LEARNERS[algorithm], "cpu", calls), warm_up.EASY_LABELS[-10:]
+    scores = open_engine(ON_CPU, LEARNERS[algorithm]).solve(batch).scores.ravel()
     assert np.min(scores[answer]) >= np.max(scores[~answer])
     assert algorithm == "knn" or np.ptp(scores) > 0
 
@@ -38,7 +37,8 @@ def test_one_process_for_each_slow_solver_that_is_missing(monkeypatch):
 def test_what_a_process_compiles_serves_a_real_problem(tmp_path):
     script = """
 import subprocess, sys
-from gpubench.solvers import cpu, mlp
+from gpubench.solvers import mlp
+from gpubench.solvers.backends import cpu
 from tests.support import continuous, problem, solve
 assert cpu.Cpu().can_compile_ahead(mlp.KERNEL)
 subprocess.run([sys.executable, "-P", "-m", "gpubench.engines.warm_up", "mlp", "cpu", "False"], check=True)

@@ -3,7 +3,7 @@ import shutil
 import numpy as np
 import pytest
 
-from gpubench.errors import InputError
+from gpubench._utils.errors import InputError
 from gpubench.io import Source, read, read_labelled
 from tests.io.writers import Herd, counts_of_g, random_herd, write_bed, write_map, write_raw
 

@@ -8,12 +8,12 @@ import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
+from gpubench._utils.errors import InputError
+from gpubench._utils.spreadsheet import write_csv
 from gpubench.cli import app
-from gpubench.cli.data_options import DATA_OPTIONS
-from gpubench.errors import InputError
+from gpubench.cli.options import DATA
 from gpubench.io import Source
 from gpubench.io.source import source_from
-from gpubench.spreadsheet import write_csv
 
 
 def convert(*arguments):
@@ -62,7 +62,7 @@ def test_bad_settings(settings, message):
 
 
 def test_each_setting_is_an_option():
-    options = {name for group in DATA_OPTIONS for name in inspect.get_annotations(group)}
+    options = {name for group in DATA for name in inspect.get_annotations(group)}
     assert options == set(Source.model_fields) - {"data", "min_call_rate"}
 
 

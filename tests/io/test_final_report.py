@@ -1,6 +1,6 @@
 import pytest
 
-from gpubench.errors import InputError
+from gpubench._utils.errors import InputError
 from gpubench.io import Source, read
 from gpubench.io.formats import long_report
 from tests.io.writers import random_herd, write_long_report

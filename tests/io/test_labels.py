@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from gpubench.errors import InputError
+from gpubench._utils.errors import InputError
 from gpubench.io import Source, describe, read_labelled
 from tests.io.writers import GENOTYPE_WRITERS, Herd, random_herd, write_bed, write_workbook
 

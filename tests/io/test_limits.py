@@ -2,7 +2,7 @@ import tracemalloc
 
 import pytest
 
-from gpubench.errors import InputError
+from gpubench._utils.errors import InputError
 from gpubench.io import Source, limits, read
 from tests.io.writers import GENOTYPE_WRITERS, oversized_files, random_herd, write_sparse_bed
 

@@ -10,8 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from gpubench.errors import InputError
-from gpubench.io import Source, load, read, read_labelled
+from gpubench import load
+from gpubench._utils.errors import InputError
+from gpubench.io import Source, read, read_labelled
 from tests.io.writers import GENOTYPE_WRITERS, random_herd, write_bed
 
 FRAME = pd.DataFrame({"x": [0.5, np.nan, 2.5], "z": pd.array([7, 8, None], "Int64")}, index=["a", "b", "c"])

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from gpubench.errors import InputError
+from gpubench._utils.errors import InputError
 from gpubench.io import Source, read, read_labelled
 from tests.io.writers import Herd, counts_of_g, random_herd, run_tool, write_bed, write_ped, write_raw, write_vcf
 

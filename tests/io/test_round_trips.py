@@ -6,8 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
-from gpubench.dataset import Dataset
-from gpubench.io import Source, load, read, read_labelled, save
+from gpubench import load
+from gpubench.io import Source, read, read_labelled, save
+from gpubench.io.dataset import Dataset
 from gpubench.io.export import convert
 from tests.io.writers import GENOTYPE_WRITERS, TABLE_WRITERS, Herd, counts_of_g, write_rows
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from gpubench.errors import InputError
+from gpubench._utils.errors import InputError
 from gpubench.io import Source, read, read_labelled
 from tests.io.writers import GENOTYPE_WRITERS, counts_of_g, random_herd, run_tool, write_bed, write_map, write_vcf
 

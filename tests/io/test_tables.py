@@ -8,7 +8,7 @@ import zipfile
 import numpy as np
 import pytest
 
-from gpubench.errors import InputError
+from gpubench._utils.errors import InputError
 from gpubench.io import Source, read, read_labelled
 from tests.io.writers import random_herd, table_rows, write_rows, write_workbook
 

@@ -3,7 +3,7 @@ import gzip
 import numpy as np
 import pytest
 
-from gpubench.errors import InputError
+from gpubench._utils.errors import InputError
 from gpubench.io import Source, read, read_labelled
 from tests.io.writers import random_herd, run_tool, write_records, write_vcf
 

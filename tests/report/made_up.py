@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 import gpubench
-from gpubench.protocol.metrics import Confusion
+from gpubench.tasks.metrics import Confusion
 from tests.support import continuous, frame
 
 DEFAULTS = {

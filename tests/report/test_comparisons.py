@@ -7,8 +7,8 @@ from scipy import stats
 
 from benchmarks.paired_tests import SCENARIOS, false_rejections
 from gpubench import InputError
-from gpubench.report.statistics.comparisons import breakdown_points, compare_models, compare_remedies
-from gpubench.report.statistics.paired import holm
+from gpubench.stats.comparisons import breakdown_points, compare_models, compare_remedies
+from gpubench.stats.paired import holm
 from tests.report.made_up import TRAIN_ROWS, failing, rows_of
 
 RATES = [0.0, 0.05, 0.1, 0.15, 0.2]

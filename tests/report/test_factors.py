@@ -9,10 +9,10 @@ from scipy.stats import rankdata
 from sklearn.linear_model import LinearRegression
 from sklearn.metrics import roc_auc_score
 
-from gpubench.dataset import GAP, Dataset
-from gpubench.protocol.pool import Pool
-from gpubench.report.statistics.factors import rank_sums, variance_shares
-from gpubench.report.statistics.separation import separating_features
+from gpubench.data.pool import Pool
+from gpubench.io.dataset import GAP, Dataset
+from gpubench.stats.factors import rank_sums, variance_shares
+from gpubench.stats.separation import separating_features
 from tests.report.made_up import failing, rows_of
 
 LEVELS = {"dataset": list("xyz"), "noise": [0, 0.1], "model": list("abc")}

@@ -11,12 +11,12 @@ from PIL import Image
 from typer.testing import CliRunner
 
 from gpubench import InputError
+from gpubench._utils.terminal import printable
 from gpubench.cli import app
 from gpubench.cli.closing import print_closing
 from gpubench.report import write_report
 from gpubench.report.files import TABLES
-from gpubench.runner.folder import RunFolder
-from gpubench.terminal import printable
+from gpubench.store.folder import RunFolder
 from tests.report.made_up import rows_of
 
 
@@ -99,8 +99,8 @@ def test_report_then_no_report(copied_run):
 
 def test_tables_and_notes_load_neither_matplotlib_nor_scipy_stats(copied_run):
     script = (
-        "import sys, gpubench, gpubench.report as report; results = gpubench.Results(sys.argv[1]);"
-        "report.write_answers(results, page=False); results.findings, results.distrust, results._repr_html_();"
+        "import sys, gpubench; results = gpubench.Results(sys.argv[1]);"
+        "results.report.write(page=False); results.findings, results.distrust, results._repr_html_();"
         "print([name for name in ('matplotlib', 'scipy.stats') if name in sys.modules])"
     )
     assert subprocess.check_output([sys.executable, "-c", script, copied_run], text=True).strip() == "[]"

@@ -2,7 +2,7 @@
 
 import pytest
 
-from gpubench.report.wording import simulated_note
+from gpubench.report.phrases import simulated_note
 from tests.report.made_up import failing, rows_of
 
 TPR = {"weak": 0.5, "best": 0.9, "close": 0.89}

@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 from sklearn.naive_bayes import GaussianNB
 
 from gpubench import Results
+from gpubench._utils.spreadsheet import write_csv
 from gpubench.report.figures.canvas import Chart
 from gpubench.report.page import render_page
-from gpubench.runner.folder import OUR_FILE
-from gpubench.spreadsheet import write_csv
+from gpubench.store.folder import OUR_FILE
 from tests.report.made_up import failing, rows_of, small_study
 
 ALWAYS, FACTORS = {"models", "time-by-model"}, {"rank-sums", "box-plots", "variance-shares"}
@@ -43,7 +43,7 @@ def undrawn(monkeypatch):
 
 
 def page_of(results):
-    html, charts = render_page(results)
+    html, charts = render_page(results, results.findings, results.distrust)
     words = BeautifulSoup(html, "html.parser").body.get_text(" ")
     assert not re.findall(r"\b(?:nan|None|inf)\b|<NA>", words)
     assert all(OUR_FILE.fullmatch(f"figures/{chart.name}.svg") for chart in charts)

@@ -3,8 +3,8 @@ import pytest
 import RNA
 from typer.testing import CliRunner
 
+from gpubench._utils.errors import InputError
 from gpubench.cli import app
-from gpubench.errors import InputError
 from gpubench.rna import FEATURES, cheapest, dearest
 
 FASTA = ">007\nGGGGAAAACCCC\n>=cmd\nAAAAAA\n>copy\nggggaaaacccc\n"

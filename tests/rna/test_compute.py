@@ -10,7 +10,7 @@ import pytest
 import RNA
 from numpy.testing import assert_array_equal
 
-from gpubench.errors import InputError
+from gpubench._utils.errors import InputError
 from gpubench.rna import FEATURES, cache, compute, compute_features
 
 SEQUENCES = ["".join(Random(seed).choices("ACGU", k=30)) for seed in range(6)]
@@ -106,11 +106,10 @@ def test_another_vienna_release_refolds(folded, monkeypatch):
     assert folded == ["mfe", "mfe"]
 
 
-@pytest.mark.parametrize(("edited", "folds"), [("folding.py", 2), ("shuffle.py", 2), ("shape.py", 1)])
-def test_an_edited_definition_is_recomputed(folded, monkeypatch, edited, folds):
+@pytest.mark.parametrize(("version", "folds"), [("FOLDS_VERSION", 2), ("FEATURES_VERSION", 1)])
+def test_a_new_version_is_recomputed(folded, monkeypatch, version, folds):
     in_process(SEQUENCES[:1], ["mfe"])
-    monkeypatch.setattr(cache, "_definitions", cache._definitions.__wrapped__)
-    monkeypatch.setattr(cache, "_source", lambda path: path.read_text() + "#" * (path.name == edited))
+    monkeypatch.setattr(cache, version, 99)
     monkeypatch.setitem(compute.DEFINITIONS, "mfe", lambda hairpin: len(hairpin.structure.brackets))
     assert in_process(SEQUENCES[:1], ["mfe"]) == 30
     assert len(folded) == folds

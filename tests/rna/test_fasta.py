@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gpubench.errors import InputError
+from gpubench._utils.errors import InputError
 from gpubench.rna import MAX_LENGTH, Hairpins, is_fasta, read_fasta
 
 

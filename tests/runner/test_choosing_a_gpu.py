@@ -11,9 +11,9 @@ import pandas as pd
 import pytest
 
 import gpubench
+from gpubench._utils.terminal import Terminal
 from gpubench.runner import hardware, in_process
-from gpubench.solvers.cpu import Cpu
-from gpubench.terminal import Terminal
+from gpubench.solvers.backends.cpu import Cpu
 from gpubench.timing import comparison, peak_memory
 from tests.runner.test_machines import HERD, WORKSTATION, placed, plan_on
 

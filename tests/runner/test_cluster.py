@@ -16,16 +16,17 @@ from distributed import Client, LocalCluster, get_task_stream
 from sklearn.naive_bayes import GaussianNB
 
 from gpubench import InputError
-from gpubench.models import ALGORITHMS
-from gpubench.runner import cluster, saved_units
+from gpubench.learners import LEARNERS
+from gpubench.runner import cluster
 from gpubench.runner.executors import Resources, open_executor
+from gpubench.store import units
 from gpubench.timing.peak_memory import watching_memory
 from tests.runner.test_machines import WORKSTATION, plan_on
 from tests.runner.test_resume import assert_same
 from tests.support import continuous, frame, genotypes
 
 STUDY = {"noise": "0,0.2", "repeats": 6, "device": "cpu"}
-MODELS = {name: {"trees": 20} if name == "forest" else {} for name in ALGORITHMS}
+MODELS = {name: {"trees": 20} if name == "forest" else {} for name in LEARNERS}
 
 
 @pytest.fixture(scope="module")
@@ -49,7 +50,7 @@ def test_rows_equal_an_in_process_runs_and_the_client_is_left_clean(run, client)
 
 def test_rows_are_the_same_when_a_worker_is_killed_midway(run, client, monkeypatch):
     expected, before = run(*genotypes(), **STUDY, models=MODELS), set(client.run(os.getpid).values())
-    save, victims = saved_units.save_unit, [min(before)]
+    save, victims = units.save_unit, [min(before)]
 
     def save_then_kill(folder, unit):
         save(folder, unit)
@@ -147,7 +148,7 @@ def test_a_gpu_worker_prepares_its_next_job_during_a_run_but_runs_one_at_a_time(
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ("import gpubench; gpubench.__version__ = '9.9'", "A worker has gpubench 9.9"),
+        ("import gpubench.runner.same_software as own; own.__version__ = '9.9'", "A worker has gpubench 9.9"),
         ("import sys; sys.modules['gpubench.runner.same_software'] = None", "A worker has no gpubench, or an older"),
         (
             "import gpubench.runner.same_software as own; own.version = lambda name: '0.1'",

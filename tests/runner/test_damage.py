@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import gpubench
 from gpubench import InputError, Results
-from gpubench.runner.folder import RunFolder
+from gpubench.store.folder import RunFolder
 from tests.runner.test_resume import assert_same
 from tests.support import frame, genotypes
 
@@ -74,13 +74,6 @@ def test_a_lost_record_is_made_again_but_only_by_the_folders_own_study(cli, tabl
     status, _, err = cli("run", "out/study.toml", "--out", "out", "--no-report")
     assert (status, "4 already done" in err) == (0, True)
     assert_same(Results("out"), finished)
-
-
-def test_a_released_folders_unreadable_unit_is_done_again(tmp_path):
-    folder = shutil.copytree(Path(__file__).parent / "formats" / "1", tmp_path / "run")
-    expected, unit = Results(folder).rows["tp"], RunFolder(folder).own_files("units")[0]
-    unit.write_bytes(zero_a_block(unit.read_bytes(), 0.1))
-    assert gpubench.run(folder / "study.toml", out=folder, report=False, quiet=True).rows["tp"].equals(expected)
 
 
 @pytest.mark.parametrize("where", ["save_unit", "feature_qc"], ids=["among the cells", "among the tables"])
@@ -164,4 +157,4 @@ def test_every_file_that_a_run_writes_is_known_as_its_own(cli, table):
     folder = RunFolder(Path("out"))
     own = {path for subfolder in ("", "units", "data", "figures") for path in folder.own_files(subfolder)}
     assert {path for path in folder.path.rglob("*") if path.is_file()} - own <= {Path("out/.lock")}
-    assert json.loads(Path("out/run.json").read_text())["gpubench_format"] == 1
+    assert json.loads(Path("out/run.json").read_text())["gpubench_format"] == 2

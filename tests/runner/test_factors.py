@@ -7,47 +7,49 @@ import pandas as pd
 import pytest
 
 from gpubench import InputError, Study
-from gpubench.protocol.features import columns_of
-from gpubench.protocol.negatives import raw_values
-from gpubench.protocol.splits import partition, turns
-from gpubench.runner.inputs import read_inputs
-from gpubench.terminal import Terminal
+from gpubench._utils.terminal import Terminal
+from gpubench.data.loading import read_inputs
+from gpubench.resampling.matrices import raw_stack
+from gpubench.resampling.splits import SplitIds, draw_splits
+from gpubench.solvers.backends.cpu import Cpu
 from tests.support import continuous, frame, genotypes, without_timings
 
 QUICK = {"models": "naive-bayes,tree", "repeats": 2}
 
 
 def first_split(values, labels, **settings):
-    study = Study(**settings)
-    (pool,) = read_inputs(study, values, labels, Terminal(quiet=True)).pools.values()
-    return partition(study, pool, next(turns(study)))
+    """Its matrix before preprocessing, and its labels."""
+    study = Study(repeats=1, **settings)
+    pools, first = read_inputs(study, values, labels, Terminal(quiet=True)).pools, np.zeros(1, int)
+    splits = draw_splits(study, pools, first, SplitIds.of(study.repeats_by_scheme))
+    return raw_stack(Cpu(), splits, first, np.array(list(study.feature_sets))), splits
 
 
-def classes_by_part(split, columns):
-    (values,) = raw_values(split, [columns])
-    labels = split.pool.labels[np.concatenate([split.train, split.test])]
-    is_train = np.arange(len(labels)) < len(split.train)
+def classes_by_part(stack, splits):
+    values, (labels,), (is_train,) = stack.columns_of(0).T, splits.y, splits.is_training()
     return [(values[part & labels], values[part & ~labels]) for part in (is_train, ~is_train)]
 
 
 @pytest.mark.parametrize(("shuffle", "axis"), [("colshuf", 0), ("rowshuf", 1)])
 def test_each_part_is_shuffled_from_its_own_positives(shuffle, axis):
-    for positives, negatives in classes_by_part(first_split(*continuous(), negatives=shuffle), np.arange(12)):
+    for positives, negatives in classes_by_part(*first_split(*continuous(), negatives=shuffle)):
         assert np.array_equal(np.sort(positives, axis), np.sort(negatives, axis))
         assert np.mean(positives == negatives) < 0.2
 
 
 def test_a_pooled_shuffle_crosses_the_parts():
     split = first_split(*continuous(), negatives="colshuf", negative_shuffle="pooled")
-    (train, made_train), (test, made_test) = classes_by_part(split, np.arange(12))
+    (train, made_train), (test, made_test) = classes_by_part(*split)
     assert np.array_equal(np.sort(np.vstack([train, test]), 0), np.sort(np.vstack([made_train, made_test]), 0))
     assert np.isin(made_train, test).any()
 
 
 def test_rows_are_shuffled_before_features_are_chosen():
     values, labels = continuous()
-    split = first_split(values + 100 * np.arange(12), labels, negatives="rowshuf")
-    (positives, negatives), _ = classes_by_part(split, np.arange(2))
+    split = first_split(
+        values + 100 * np.arange(12), labels, negatives="rowshuf", feature_sets={"two": ["column1", "column2"]}
+    )
+    (positives, negatives), _ = classes_by_part(*split)
     assert positives.max() < 150 < negatives.max()
 
 
@@ -55,9 +57,9 @@ def test_low_variance_is_judged_on_the_positive_training_rows():
     values, labels = continuous(features=80)
     values *= np.random.default_rng(0).lognormal(size=80)
     values[labels, :5] = 0.1
-    split = first_split(values, labels)
-    variances = values[split.train][labels[split.train]].var(axis=0)[5:]
-    assert columns_of("low-variance", split).tolist() == sorted(5 + np.argsort(variances)[:50])
+    stack, splits = first_split(values, labels, feature_sets="low-variance")
+    variances = values[splits.index[splits.y & splits.is_training()]].var(axis=0)[5:]
+    assert stack.feature_index[0].tolist() == sorted(5 + np.argsort(variances)[:50])
 
 
 @pytest.mark.parametrize("make", [genotypes, continuous])

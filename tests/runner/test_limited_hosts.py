@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import gpubench
-from gpubench import host_memory
+from gpubench._utils import host_memory
 from tests.support import continuous, frame
 
 GB = 10**9

@@ -7,17 +7,17 @@ import pandas as pd
 import pytest
 
 from gpubench import InputError, Study
-from gpubench.engines.batched.memory import Shape
-from gpubench.engines.sklearn import Sklearn
-from gpubench.models import ALGORITHMS
+from gpubench._utils.terminal import Terminal
+from gpubench._utils.threads import using_threads
+from gpubench.data.loading import read_inputs
+from gpubench.engines import Placement, open_engine
+from gpubench.learners import LEARNERS
 from gpubench.runner.hardware import Hardware, count_gpus, place
 from gpubench.runner.in_process import InProcess
-from gpubench.runner.inputs import read_inputs
 from gpubench.runner.plan import Plan
-from gpubench.terminal import Terminal
-from gpubench.threads import using_threads
+from gpubench.solvers.stack import Shape
 from gpubench.timing import sampling
-from tests.support import continuous, genotypes, problem
+from tests.support import batch_of, continuous, genotypes, problem
 
 LAPTOP = Hardware("x86_64", 8, 16 * 10**9, None, 0, "there is none", has_cuml=False)
 WORKSTATION = replace(LAPTOP, gpu="H100", gpu_bytes=80 * 10**9, has_cuml=True)
@@ -27,7 +27,7 @@ no_gpu = pytest.mark.skipif(count_gpus()[0] > 0, reason="this machine has a GPU"
 
 def placed(hardware, shape, **settings):
     study = Study(**settings)
-    return {name: str(place(study, name, model, shape, hardware)) for name, model in study.models.items()}
+    return {name: str(place(study, name, shape, hardware)) for name in study.models}
 
 
 def test_auto_is_batched_where_it_fits_and_fit_by_fit_where_not():
@@ -41,7 +41,7 @@ def test_auto_is_batched_where_it_fits_and_fit_by_fit_where_not():
 
 
 def test_under_cuml_the_models_that_it_lacks_run_batched():
-    found = placed(WORKSTATION, HERD, engine="cuml", models=list(ALGORITHMS))
+    found = placed(WORKSTATION, HERD, engine="cuml", models=list(LEARNERS))
     assert {name for name, where in found.items() if where == "batched on cuda"} == {"mlp", "one-class"}
     assert set(found.values()) == {"batched on cuda", "cuml on cuda"}
 
@@ -53,22 +53,23 @@ def plan_on(hardware, **settings):
 
 def test_fits_count_a_shared_tuning_once():
     plan = plan_on(LAPTOP, models="lasso,tree", remedies="none,class-weights,threshold,clean", repeats=1)
-    assert sum(map(plan.fits, plan.cells())) == (2 * 10 * 30 + 4) + (10 + 4)
+    assert plan.fits(plan.cells()).sum() == (2 * 10 * 30 + 4) + (10 + 4)
 
 
 def test_jobs_shrink_for_more_gpus_before_they_are_split_by_model():
     plan = plan_on(WORKSTATION, preset="noise")
-    assert [len(job) for job in plan.jobs(set(), workers=1)] == [500]
+    assert [len(job) for job in plan.jobs(plan.cells(), workers=1)] == [500]
     for workers, count, models in ((2, 2, 5), (8, 10, 5), (16, 50, 1)):
-        jobs = list(plan.jobs(set(), workers))
-        assert (len(jobs), len({cell.model for cell in jobs[0]})) == (count, models)
+        jobs = list(plan.jobs(plan.cells(), workers))
+        assert (len(jobs), len(set(plan.axes(jobs[0]).model))) == (count, models)
         assert sorted(cell for job in jobs for cell in job) == sorted(plan.cells())
 
 
 def test_preparing_ahead_for_a_gpu_gives_the_same_units():
-    plans = [plan_on(hardware, models="knn", repeats=30, device="cpu") for hardware in (LAPTOP, WORKSTATION)]
+    plans = [plan_on(hardware, models="knn", repeats=150, device="cpu") for hardware in (LAPTOP, WORKSTATION)]
     plain, ahead = (
-        [unit.drop_columns("seconds") for unit in InProcess(False).units(plan, plan.jobs(set(), 1))] for plan in plans
+        [unit.drop_columns("seconds") for unit in InProcess(False).units(plan, plan.jobs(plan.cells(), 1))]
+        for plan in plans
     )
     assert len(plain) > 2
     assert plain == ahead
@@ -111,6 +112,6 @@ def test_folds_left_out_are_charged_at_the_rate_of_those_timed(monkeypatch):
     monkeypatch.setattr(sampling, "time", SimpleNamespace(perf_counter=lambda: next(clock)))
     folds = [problem("knn", *continuous(), test_rows=0) for _ in range(10)]
     with using_threads(1):
-        sampled = sampling.Sampled(Sklearn("knn", True), seconds=1)
-        assert len(sampled.solve(folds)) == 10
+        sampled = sampling.Sampled(open_engine(Placement("sklearn", "cpu"), LEARNERS["knn"]), seconds=1)
+        assert len(sampled.solve(batch_of(folds)).scores) == 10
     assert sampled.seconds_spared == 27

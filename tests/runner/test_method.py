@@ -13,10 +13,10 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 from sklearn.tree import ExtraTreeClassifier
 
-from gpubench.models import ALGORITHMS
+from gpubench.learners import LEARNERS
 from tests.support import continuous, frame, genotypes, without_timings
 
-ALL = {"models": list(ALGORITHMS), "set": "forest.trees=30"}
+ALL = {"models": list(LEARNERS), "set": "forest.trees=30"}
 KEYS = ["noise", "remedy", "repeat", "model"]
 
 

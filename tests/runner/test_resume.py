@@ -15,7 +15,7 @@ from sklearn.naive_bayes import GaussianNB
 
 from gpubench import InputError, Results
 from gpubench.runner import jobs
-from gpubench.runner.folder import RunFolder
+from gpubench.store.folder import RunFolder
 from tests.support import continuous, genotypes, without_timings
 
 SMALL = {"label": "status", "models": "knn,lasso", "noise": "0,0.1", "repeats": 2}
@@ -25,7 +25,7 @@ SMALL = {"label": "status", "models": "knn,lasso", "noise": "0,0.1", "repeats": 
 def computed(monkeypatch):
     """How many cells each call has evaluated."""
     counts, evaluate = [], jobs.evaluate
-    monkeypatch.setattr(jobs, "evaluate", lambda *args: counts.append(len(args[-1])) or evaluate(*args))
+    monkeypatch.setattr(jobs, "evaluate", lambda *args: counts.append(len(args[-1].matrix)) or evaluate(*args))
     return counts
 
 

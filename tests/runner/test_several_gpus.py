@@ -18,7 +18,7 @@ def starts(monkeypatch):
     monkeypatch.setattr(executors, "visible_gpus", lambda: list("0123"))
     monkeypatch.setattr(executors, "find_spec", lambda name: True)
     monkeypatch.setattr(plan.Plan, "uses_gpu", True)
-    monkeypatch.setattr(plan.Plan, "partitions_to_fill", lambda self: 1)
+    monkeypatch.setattr(plan.Plan, "splits_to_fill", lambda self: 1)
     monkeypatch.setattr(several_gpus, "other_gpus", lambda: asked.append(True) or list("123"))
     return asked
 

@@ -12,9 +12,8 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 import gpubench
-import gpubench.use.predict
 from gpubench import InputError
-from gpubench.use import mislabelling
+from gpubench.stats import mislabelling
 from tests.support import continuous, flipped, frame, genotypes
 
 CALLS, LABELS = genotypes(300)
@@ -74,11 +73,12 @@ def test_scores_are_those_of_a_refit_on_all_the_data(run):
         )
 
 
-def test_memory_is_judged_by_the_training_rows_and_not_by_the_new_ones(trained, monkeypatch):
-    shapes, place = [], gpubench.use.predict.place
-    monkeypatch.setattr(gpubench.use.predict, "place", lambda *args: shapes.append(args[3]) or place(*args))
-    gpubench.predict(trained, frame(np.tile(CALLS, (10, 1))), model="knn")
-    assert [(shape.rows, shape.train_rows) for shape in shapes] == [(3240, 240)]
+@pytest.mark.parametrize("model", MODELS)
+def test_new_samples_are_scored_in_blocks_that_change_nothing(trained, monkeypatch, model):
+    expected = gpubench.predict(trained, frame(CALLS), model=model)["score"]
+    monkeypatch.setattr("gpubench.estimators.fitted_model.VALUES_AT_ONCE", 240 * 277)
+    found = gpubench.predict(trained, frame(np.tile(CALLS, (3, 1))), model=model)["score"]
+    np.testing.assert_allclose(found, np.tile(expected, 3), atol=1e-6)
 
 
 def test_a_few_missing_markers_are_filled_and_many_are_an_error(trained, tmp_path):

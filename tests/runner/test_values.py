@@ -9,12 +9,11 @@ from hypothesis import strategies as st
 import gpubench
 from gpubench import InputError
 from gpubench.io import Source, read, read_labelled
-from gpubench.models import ALGORITHMS
-from gpubench.protocol.preparation import prepare
+from gpubench.learners import LEARNERS
 from tests.io.test_layouts import CASES
-from tests.support import continuous, frame, genotypes
+from tests.support import continuous, frame, genotypes, prepare
 
-MODELS = {name: {"trees": 20} if name == "forest" else {} for name in ALGORITHMS} | {"mlp": {"steps": 5}}
+MODELS = {name: {"trees": 20} if name == "forest" else {} for name in LEARNERS} | {"mlp": {"steps": 5}}
 MODELS |= {"raw knn": {"algorithm": "knn", "scale": False}}
 HAIRPINS = ["GGGGAAAACCCCAUAUGC", "GCGCGCUUUUGCGCGCAA", "AUAUGGGAAACCCAUAUA", "CCGGAUUUUUAUCCGGAA"]
 

@@ -6,7 +6,8 @@ from functools import partial
 
 import numpy as np
 
-from gpubench.solvers.cpu import Cpu
+from gpubench.solvers.backends.cpu import Cpu
+from gpubench.solvers.backends.device import no_scratch
 
 
 class Watched:
@@ -103,11 +104,11 @@ class Lanes(Cpu):
     def __init__(self, size=3, skipped_line=None):
         self.size, self.skipped_line, self.kernels = size, skipped_line, set()
 
-    def launch(self, kernel, tasks, batch, scratch):
+    def launch(self, kernel, tasks, batch, scratch=no_scratch):
         self.kernels.add(kernel.name)
         team, errors = Team(self.size, self.skipped_line), []
         words = team.words()
-        solver, arguments = kernel.link(lambda function: function, words), team.watch((batch, scratch(1)))
+        solver, arguments = kernel.link(lambda function: function, words), team.watch((batch, work := scratch(1)))
 
         def lane(number):
             team.me.lane, team.me.epoch = number, 0
@@ -129,3 +130,4 @@ class Lanes(Cpu):
             raise RaceError(f"lanes race between {sorted(team.races)}")
         if errors:
             raise errors[0]
+        return work

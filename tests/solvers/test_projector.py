@@ -4,9 +4,9 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gpubench.solvers.cpu import Cpu
+from gpubench._utils.threads import using_threads
+from gpubench.solvers.backends.cpu import Cpu
 from gpubench.solvers.projector import MATRIX_UNIT, TILE, Projector, ThinProjector, invert_in_place
-from gpubench.threads import using_threads
 
 
 def inverted(matrix, threads):

@@ -9,7 +9,8 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from gpubench.errors import InputError
+from gpubench._utils.errors import InputError
+from gpubench._utils.wording import counted, listed
 from gpubench.io.contents import Contents
 from gpubench.io.files import blaming, lines_of
 from gpubench.io.names import OUTCOMES, find, find_usual, tidy
@@ -18,7 +19,6 @@ from gpubench.io.tables.cells import NUMBER
 from gpubench.io.tables.interpret import interpret
 from gpubench.io.tables.layout import Row, same_width
 from gpubench.io.tables.table import Table, encode_rows
-from gpubench.io.wording import counted, listed
 
 ATTRIBUTE = re.compile(r"""@attribute\s+(?:'([^']*)'|"([^"]*)"|([^\s{]+))\s*(?:\{(.*)\}|\w)""", re.IGNORECASE)
 SPARSE_PAIR = re.compile(r"""\s*(\d+)\s+('(?:\\.|[^'])*'|"(?:\\.|[^"])*"|[^,\s{}]+)\s*(?:,|$)""")

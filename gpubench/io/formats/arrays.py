@@ -9,14 +9,14 @@ from typing import IO
 import numpy as np
 import pandas as pd
 
-from gpubench.errors import InputError
+from gpubench._utils.errors import InputError
+from gpubench._utils.wording import listed
 from gpubench.io.contents import Contents
 from gpubench.io.files import blaming
 from gpubench.io.formats.memory import as_word, read_array
 from gpubench.io.limits import MAX_CELLS, check_size
 from gpubench.io.names import SAMPLE_IDS, VARIANT_IDS, find_usual
 from gpubench.io.source import Source
-from gpubench.io.wording import listed
 
 FEATURE_NAMES = ("features", "featurenames", "variants", "snps", "markers", "columns", *VARIANT_IDS)
 

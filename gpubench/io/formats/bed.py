@@ -6,9 +6,9 @@ import numpy as np
 from bed_reader import open_bed
 from numpy.typing import NDArray
 
-from gpubench.dataset import GAP
-from gpubench.errors import InputError
+from gpubench._utils.errors import InputError
 from gpubench.io.contents import Contents
+from gpubench.io.dataset import GAP
 from gpubench.io.files import blaming, companion
 from gpubench.io.formats.plink_samples import read_sample_file
 from gpubench.io.limits import check_size

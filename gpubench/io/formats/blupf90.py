@@ -5,9 +5,9 @@ import re
 import numpy as np
 import pandas as pd
 
-from gpubench.dataset import GAP
-from gpubench.errors import InputError
+from gpubench._utils.errors import InputError
 from gpubench.io.contents import Contents
+from gpubench.io.dataset import GAP
 from gpubench.io.names import require_unique
 from gpubench.io.source import Source
 from gpubench.io.tables.table import Table

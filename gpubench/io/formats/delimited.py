@@ -9,7 +9,7 @@ from pathlib import Path
 
 from clevercsv import Detector
 
-from gpubench.errors import InputError
+from gpubench._utils.errors import InputError
 from gpubench.io import limits
 from gpubench.io.files import lines_of, require_file
 from gpubench.io.tables.layout import COMMENT, HEAD_ROWS, Row, table_from_rows

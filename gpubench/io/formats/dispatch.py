@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from gpubench.errors import InputError
+from gpubench._utils.errors import InputError
 from gpubench.io.contents import Contents
 from gpubench.io.files import companion, require_file, suffix_of
 from gpubench.io.formats.arff import arff_table, read_arff

@@ -6,13 +6,13 @@ from pathlib import Path
 
 from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
-from gpubench.errors import InputError
+from gpubench._utils.errors import InputError
+from gpubench._utils.wording import listed
 from gpubench.io.files import blaming
 from gpubench.io.formats.memory import as_word
 from gpubench.io.names import find
 from gpubench.io.tables.layout import HEAD_ROWS, table_from_rows
 from gpubench.io.tables.table import Table
-from gpubench.io.wording import listed
 
 
 def read_excel(path: Path, expected: Sequence[str] = (), sheet: str | None = None) -> Table:

@@ -6,7 +6,8 @@ from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
 
-from gpubench.errors import InputError
+from gpubench._utils.errors import InputError
+from gpubench._utils.wording import counted
 from gpubench.io.contents import Contents, noting
 from gpubench.io.files import lines_of
 from gpubench.io.formats.delimited import separator_of, split_rows
@@ -15,7 +16,6 @@ from gpubench.io.names import plain
 from gpubench.io.selection import Selection
 from gpubench.io.tables.interpret import interpret
 from gpubench.io.tables.layout import HEAD_ROWS, Row, table_from_rows
-from gpubench.io.wording import counted
 
 
 def is_final_report(path: Path) -> bool:

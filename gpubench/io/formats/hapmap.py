@@ -4,10 +4,10 @@ import re
 
 import numpy as np
 
-from gpubench.dataset import GAP
-from gpubench.errors import InputError
+from gpubench._utils.errors import InputError
 from gpubench.io.alleles import NO_ALLELE, count_alleles_with_deletions, note_on_many_alleles
 from gpubench.io.contents import Contents
+from gpubench.io.dataset import GAP
 from gpubench.io.formats.variant_rows import VariantRows, column_named, has_columns
 from gpubench.io.names import find_usual
 from gpubench.io.source import Source

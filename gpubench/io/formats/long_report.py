@@ -10,7 +10,8 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 from pyarrow import csv
 
-from gpubench.errors import InputError
+from gpubench._utils.errors import InputError
+from gpubench._utils.wording import listed
 from gpubench.io.alleles import count_alleles
 from gpubench.io.contents import Contents
 from gpubench.io.files import blaming, encoding_of, open_bytes
@@ -18,7 +19,6 @@ from gpubench.io.limits import check_size
 from gpubench.io.names import find_usual, plain, tidy
 from gpubench.io.selection import Selection
 from gpubench.io.tables.layout import Row
-from gpubench.io.wording import listed
 
 CODINGS = ("AB", "Top", "Forward", "Plus", "Design", "")  # in order of preference
 BLOCK_BYTES = 2**23

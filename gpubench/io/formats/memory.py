@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from gpubench.errors import InputError
+from gpubench._utils.errors import InputError
 from gpubench.io.contents import Contents
 from gpubench.io.limits import MAX_CELLS, check_size
 from gpubench.io.names import require_unique, tidy

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gpubench.errors import InputError
+from gpubench._utils.errors import InputError
+from gpubench._utils.wording import counted
 from gpubench.io.alleles import NO_ALLELE, UNKNOWN, count_alleles_with_deletions
 from gpubench.io.contents import Contents
 from gpubench.io.files import companion, fields_of
@@ -21,7 +22,6 @@ from gpubench.io.selection import Selection
 from gpubench.io.tables.cells import Cells
 from gpubench.io.tables.features import read_features
 from gpubench.io.tables.table import Table, encode_rows
-from gpubench.io.wording import counted
 
 LEAD = len(COLUMNS)
 RAW_NAME = re.compile(r"(.+)_(<.+>|[^_(]+)(?:\(/(.+)\))?")  # rs1_A, or rs1_A(/G) with the other allele

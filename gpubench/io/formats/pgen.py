@@ -8,10 +8,10 @@ import pandas as pd
 import pgenlib
 from numpy.typing import NDArray
 
-from gpubench.dataset import GAP
-from gpubench.errors import InputError
+from gpubench._utils.errors import InputError
 from gpubench.io.alleles import note_on_many_alleles
 from gpubench.io.contents import Contents
+from gpubench.io.dataset import GAP
 from gpubench.io.files import blaming, companion
 from gpubench.io.formats.plink_samples import read_sample_file
 from gpubench.io.limits import MAX_CELLS, MAX_GENOTYPES, check_size

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from gpubench.errors import InputError
+from gpubench._utils.errors import InputError
 from gpubench.io.files import fields_of
 from gpubench.io.names import tidy, unique_sample_ids
 from gpubench.io.tables.table import Table, encode_rows

@@ -7,9 +7,9 @@ from zipfile import ZIP_DEFLATED, ZipFile
 
 import numpy as np
 
-from gpubench.dataset import Dataset
-from gpubench.errors import InputError
+from gpubench._utils.errors import InputError
 from gpubench.io.contents import Contents, as_text
+from gpubench.io.dataset import Dataset
 from gpubench.io.files import blaming
 from gpubench.io.formats.arrays import check_archive
 from gpubench.io.limits import MAX_GENOTYPES

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gpubench.errors import InputError
+from gpubench._utils.errors import InputError
 from gpubench.io import names
 from gpubench.io.contents import Contents
 from gpubench.io.loci import loci_in

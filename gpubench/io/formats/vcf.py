@@ -11,17 +11,17 @@ from cyvcf2 import VCF
 from cyvcf2.cyvcf2 import set_htslib_log_level
 from numpy.typing import NDArray
 
-from gpubench.dataset import GAP
-from gpubench.errors import InputError
+from gpubench._utils.errors import InputError
+from gpubench._utils.wording import counted
 from gpubench.io.alleles import UNKNOWN, note_on_many_alleles
 from gpubench.io.contents import Contents
+from gpubench.io.dataset import GAP
 from gpubench.io.files import blaming
 from gpubench.io.formats.vcf_checks import check_vcf
 from gpubench.io.limits import MAX_CELLS, MAX_GENOTYPES, check_size
 from gpubench.io.loci import chromosome_key
 from gpubench.io.names import VariantNamer, tidy
 from gpubench.io.selection import Selection
-from gpubench.io.wording import counted
 
 MISSING, ABSENT = -1, -2  # an allele written as a dot; the second allele of a haploid call
 

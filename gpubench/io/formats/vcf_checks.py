@@ -5,7 +5,7 @@ from codecs import BOM_UTF8, BOM_UTF16_LE
 from itertools import islice
 from pathlib import Path
 
-from gpubench.errors import InputError
+from gpubench._utils.errors import InputError
 from gpubench.io.files import lines_of, suffix_of
 from gpubench.io.names import require_unique
 

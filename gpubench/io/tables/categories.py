@@ -9,12 +9,12 @@ import re
 import numpy as np
 from numpy.typing import NDArray
 
-from gpubench.errors import InputError
+from gpubench._utils.errors import InputError
+from gpubench._utils.wording import listed
 from gpubench.io.limits import MAX_CELLS, check_size
 from gpubench.io.names import MAYBE_OUTCOMES, find_usual, label_key
 from gpubench.io.source import Source
 from gpubench.io.tables.cells import NUMERIC, Cells
-from gpubench.io.wording import listed
 
 MOST_WORDS = 20
 WORD_OR_RANGE = re.compile(r"[^\W\d]|\D*$|[<>=(\[].*\d|\d[\d.]*(\+|st|nd|rd|th| ?(-|to) ?[\d.]+)$")

@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gpubench.errors import InputError
+from gpubench._utils.errors import InputError
+from gpubench._utils.wording import listed
 from gpubench.io.alleles import count_alleles
 from gpubench.io.source import Source
 from gpubench.io.tables.cells import CALL, NUMERIC, Cells, Holds
-from gpubench.io.wording import listed
 
 AMONG_CALLS = CALL | Holds.MINUS_ONE | Holds.MINUS_NINE | Holds.NO_CALL
 OTHER_GAP_CODES = (5, 9, 99, 999, -99, -999)

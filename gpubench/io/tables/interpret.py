@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from gpubench.errors import InputError
+from gpubench._utils.errors import InputError
+from gpubench._utils.wording import listed
 from gpubench.io import names
 from gpubench.io.contents import Contents
 from gpubench.io.limits import MAX_CELLS, check_size
@@ -18,7 +19,6 @@ from gpubench.io.tables.cells import Cells
 from gpubench.io.tables.features import Features, read_features, read_numbers, refuse_stray_phenotypes
 from gpubench.io.tables.table import Table
 from gpubench.io.tables.turning import has_samples_in_columns, turn
-from gpubench.io.wording import listed
 
 
 def interpret(table: Table, source: Source, label_ids: Set[str] = frozenset()) -> Contents:

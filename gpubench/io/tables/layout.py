@@ -8,10 +8,10 @@ from itertools import chain, dropwhile, islice, pairwise
 import numpy as np
 import pyarrow.compute as pc
 
-from gpubench.errors import InputError
+from gpubench._utils.errors import InputError
+from gpubench._utils.wording import counted
 from gpubench.io.names import SAMPLE_IDS, VARIANT_IDS, plain, tidy
 from gpubench.io.tables.table import Table, encode_rows
-from gpubench.io.wording import counted
 
 Row = tuple[int, list[str]]  # its number in the file, and its cells
 

@@ -5,7 +5,7 @@ import re
 import numpy as np
 from numpy.typing import NDArray
 
-from gpubench.errors import InputError
+from gpubench._utils.errors import InputError
 from gpubench.io import names
 from gpubench.io.source import Source
 from gpubench.io.tables.categories import find_categories

@@ -9,10 +9,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from gpubench.errors import InputError
+from gpubench._utils.errors import InputError
+from gpubench._utils.wording import choices
 from gpubench.io.limits import check_table
 from gpubench.io.names import find, tidy
-from gpubench.io.wording import choices
 
 BLOCK_CELLS = 2**17  # the table of a block's distinct cells stays in cache
 

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from gpubench.errors import InputError
+from gpubench._utils.errors import InputError
+from gpubench._utils.wording import listed
 from gpubench.io import names
 from gpubench.io.loci import loci_in
 from gpubench.io.tables.table import Table
-from gpubench.io.wording import listed
 
 ABOUT_VARIANTS = (
     *(*names.VARIANT_IDS, *names.CHROMOSOMES, *names.POSITIONS, "", "id", "name", "index"),

@@ -16,7 +16,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter
 
-from gpubench.terminal import printable
+from gpubench._utils.terminal import printable
 
 WIDTH, DPI, ROW = 7.2, 200, 0.2  # inches: a journal's two columns; dots per inch; inches for a bar or box
 # Okabe and Ito's colours but for yellow, which is faint on white; then three of Paul Tol's muted ones.

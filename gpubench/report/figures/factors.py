@@ -9,8 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba
 
 from gpubench.report.figures.canvas import GREY, ROW, Canvas, Chart, name_rows, text
-from gpubench.report.statistics.factors import HIGHER_ORDER, PAIR, SPLITS, varying
-from gpubench.report.wording import NAMES, capital, joined, level, percent, term_name
+from gpubench.report.phrases import NAMES, capital, joined, level, percent, term_name
+from gpubench.stats.factors import HIGHER_ORDER, PAIR, SPLITS, varying
 
 BOXES = "Boxes span the quartiles, the line is the median, and whiskers hold the middle 95%."
 MOST_PANELS, MOST_BOXES = 4, 48  # across; down a panel

@@ -9,9 +9,9 @@ from matplotlib.axes import Axes
 from matplotlib.colors import Normalize
 
 from gpubench.report.figures.canvas import ROW, Canvas, Chart, name_rows, text
-from gpubench.report.statistics.paired import ALPHA, class_sizes, majority_share
+from gpubench.report.phrases import NAMES, capital, flipped, number
 from gpubench.report.views import View
-from gpubench.report.wording import NAMES, capital, flipped, number
+from gpubench.stats.paired import ALPHA, class_sizes, majority_share
 
 LEGEND_CHARACTERS = 118
 NOISE_AXIS = "Training labels flipped (%)"

@@ -5,7 +5,7 @@ import pandas as pd
 
 from gpubench.report.figures.canvas import ROW, Canvas, Chart, name_rows, plain_log, text
 from gpubench.report.figures.noise import NOISE_AXIS, legend
-from gpubench.report.wording import TIMES, amount
+from gpubench.report.phrases import TIMES, amount
 
 ESTIMATED = "estimated from a sample of the fits"
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from difflib import get_close_matches
 
-from gpubench.errors import InputError
+from gpubench._utils.errors import InputError
 from gpubench.rna.features.composition import COMPOSITION
 from gpubench.rna.features.energy import ENSEMBLE, MFE
 from gpubench.rna.features.shape import SHAPE

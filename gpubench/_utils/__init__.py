@@ -1,0 +1,1 @@
+"""Helpers that know nothing of genotypes or models: errors, messages, files, threads and the terminal."""

@@ -1,0 +1,1 @@
+"""The functions and classes that `import gpubench` offers. The command line calls the same ones."""

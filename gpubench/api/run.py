@@ -1,0 +1,65 @@
+"""`gpubench.run`: the command of the same name, from Python."""
+
+from os import PathLike
+from pathlib import Path
+from typing import Any, Unpack
+
+from gpubench._utils.errors import InputError
+from gpubench._utils.terminal import Terminal
+from gpubench.api.keywords import File, RunKeywords, with_keywords
+from gpubench.api.results import Results
+from gpubench.runner.executors import Resources
+from gpubench.runner.run import Request, run_study
+from gpubench.study import Study
+
+
+@with_keywords
+def run(
+    data: Any = None, labels: Any = None, *, report: bool = True, quiet: bool = False, **settings: Unpack[RunKeywords]
+) -> Results:
+    """Run a study, or finish or extend it, and open its folder.
+
+    Bad input raises `InputError`. Cells that fail do not raise: see `Results.failed`.
+
+    Args:
+        data: A `Study`, the path of a study file or of data, or a NumPy, CuPy, pandas or cuDF table.
+        labels: An array, a Series, or the path of a labels file.
+        report: Write the page and its figures, besides the tables.
+        quiet: Print nothing.
+    """
+    terminal = Terminal(quiet)
+    results = Results(run_study(request_for(data, labels, **settings), terminal))
+    results.report.write(page=report)
+    for note in results.distrust:
+        terminal.say(str(note))
+    return results
+
+
+def request_for(
+    data: Any = None,
+    labels: Any = None,
+    *,
+    study: Study | File | None = None,
+    out: File | None = None,
+    threads: int | None = None,
+    workers: int | None = None,
+    scheduler: Any = None,
+    **settings: Any,
+) -> Request:
+    if isinstance(data, Study) or (_is_path(data) and Path(data).suffix.lower() == ".toml"):
+        if study is not None:
+            raise InputError("Give one study, not two.")
+        study, data = data, None
+    if _is_path(data):
+        settings["data"], data = data, None
+    if _is_path(labels):
+        settings["labels"], labels = labels, None
+    if isinstance(study, Study):
+        study = study.updated(**settings)
+    else:
+        study = Study.from_file(Path(study), **settings) if study else Study(**settings)
+    return Request(study, Path(out) if out else None, Resources(threads, workers, scheduler), data, labels)
+
+
+def _is_path(value: Any) -> bool:
+    return isinstance(value, str | PathLike)

@@ -1,0 +1,79 @@
+"""The samples from which one dataset's splits are drawn."""
+
+import hashlib
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpubench.data.draws import keys_of
+from gpubench.io.dataset import Dataset
+from gpubench.study.layers import GIVEN
+
+
+@dataclass(frozen=True, eq=False)
+class Pool:
+    """Labelled rows of a table that other pools may share.
+
+    Where negatives are made by shuffling, each is listed under the row of the positive that it is made from.
+    """
+
+    dataset: str
+    negatives: str
+    table: Dataset
+    rows: NDArray[np.intp]
+    samples: NDArray[np.str_]
+    labels: NDArray[np.bool_]
+    groups: NDArray[np.str_]  # a sample's own id, where it has no group
+    is_test: NDArray[np.bool_] | None = None
+    shuffle: str | None = None
+    content: bytes = b""  # stands for the table's values in the fingerprint
+
+    @classmethod
+    def of(cls, dataset: str, table: Dataset, negatives: str = GIVEN) -> Self:
+        """A labelled table as it is."""
+        assert table.labels is not None
+        groups = table.samples if table.groups is None else table.groups
+        return cls(
+            dataset, negatives, table, np.arange(len(groups)), table.samples, table.labels, groups, table.is_test
+        )
+
+    def with_shuffled_negatives(self, shuffle: str, pooled: bool) -> Self:
+        """Its positives, and a negative for each. Unless `pooled`, that stays on the same side as its source."""
+        positives = np.flatnonzero(self.labels)
+        both = np.tile(positives, 2)
+        made = np.arange(len(both)) >= len(positives)
+        suffix = np.where(made, f" ({shuffle})", "")
+        return replace(
+            self,
+            shuffle=shuffle,
+            rows=self.rows[both],
+            samples=self.samples[both] + suffix,
+            labels=~made,
+            groups=self.groups[both] + suffix if pooled else self.groups[both],
+            is_test=None if self.is_test is None else self.is_test[both],
+        )
+
+    @cached_property
+    def sample_keys(self) -> NDArray[np.uint64]:
+        return keys_of(self.samples)
+
+    @cached_property
+    def group_keys(self) -> NDArray[np.uint64]:
+        return self.sample_keys if self.groups is self.samples else keys_of(self.groups)
+
+    @cached_property
+    def group_codes(self) -> NDArray[np.intp]:
+        return np.unique(self.group_keys, return_inverse=True)[1]
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Changes with anything in the data that could change a result."""
+        digest = hashlib.sha256(self.content or "\0".join(self.table.features).encode())
+        if not self.content:
+            digest.update(np.ascontiguousarray(self.table.values[self.rows]).data)
+        for array in (self.sample_keys, self.group_keys, self.labels, self.is_test):
+            digest.update(b"" if array is None else array.tobytes())
+        return digest.hexdigest()

@@ -1,0 +1,177 @@
+"""What a learner must say about itself. `docs/architecture.md` walks through adding one."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import product
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpubench._utils.arrays import true_places
+from gpubench._utils.threads import blocks
+from gpubench.learners.batch import Batch, Params, Predictor, Solution
+from gpubench.solvers.backends.kernel import Kernel
+from gpubench.solvers.backends.team import Array
+from gpubench.solvers.stack import Shape, Stack
+
+Grid = Mapping[str, Sequence[Any]]
+"""The values of each parameter. Every combination is a candidate."""
+Fits = Iterator[tuple[Callable[[Array], NDArray[Any]], bool]]
+"""For each candidate in turn: a function that scores rows, and whether its fit converged.
+
+One function may stand for several candidates, by returning a line of scores for each.
+"""
+LEARNERS: dict[str, "Learner"] = {}
+LARGEST_NUMBER = 1e30  # solvers work in float32
+
+
+class Parameter(NamedTuple):
+    name: str
+    kind: type = float  # or int
+    largest: float = LARGEST_NUMBER
+    simpler_when_larger: bool = False
+    replaces: str = ""  # another parameter that sets the same thing
+    most_for_rows: Callable[[int], float] | None = None  # its limit, given a fit's training rows
+    most_for_features: Callable[[int], float] | None = None
+
+
+class Memory(NamedTuple):
+    """Upper estimates, in bytes of the device."""
+
+    per_matrix: int
+    per_problem: int
+    working: int = 0  # needed for a while, for one matrix at a time
+
+
+@dataclass(frozen=True, eq=False)
+class Fold:
+    """One problem, for a library that fits one model at a time."""
+
+    library: Any  # the package `sklearn`, or one with its layout and interface, such as `cuml`
+    inputs: Array  # the matrix, or its kernel; all its folds share it
+    precomputed: bool  # whether `inputs` is a kernel
+    train_index: NDArray[np.intp]
+    y: NDArray[np.int32]
+    fit_params: dict[str, Any]  # `sample_weight`, if the rows' weights differ
+    n_features: int
+    seed: int
+    candidates: Sequence[Mapping[str, Any]]
+
+    @cached_property
+    def X(self) -> Array:
+        return self.rows(self.train_index)
+
+    @property
+    def on_cuml(self) -> bool:
+        return bool(self.library.__name__ == "cuml")
+
+    def rows(self, index: NDArray[np.integer]) -> Array:
+        return self.inputs[index[:, None], self.train_index] if self.precomputed else self.inputs[index]
+
+
+class Learner(ABC):
+    name: ClassVar[str]  # as users write it
+    description: str  # for the report's methods
+    version: int
+    """Raise it with any change that alters a score. Run folders then refuse to mix old rows with new."""
+    parameters: tuple[Parameter, ...] = ()  # in the order in which they break ties
+    default_grid: ClassVar[Grid] = {}
+    threshold = 0.0  # a higher score predicts the positive class: 0 for margins and log-odds, 0.5 for shares
+    takes_class_weights = True
+    always_scaled = False
+    cuml_dtype: str | None = None  # the precision in which cuML fits it, if cuML has it
+    pairwise_kernel: str | None = None  # "linear" or "rbf", if `fit_fold` can take that kernel precomputed
+
+    def __init_subclass__(cls) -> None:
+        if "name" in vars(cls):
+            LEARNERS[cls.name] = cls()
+
+    @abstractmethod
+    def solve(self, batch: Batch) -> Solution:
+        """Every candidate of every problem, on the stack's device."""
+
+    @abstractmethod
+    def fit_fold(self, fold: Fold) -> Fits:
+        """The same model in scikit-learn's terms, which is the reference."""
+
+    def predictor(self, batch: Batch, *state: NDArray[Any]) -> Predictor:
+        """The model to keep, from its solver's state. By default it is the training samples themselves."""
+        return TrainingSamples(self, batch)
+
+    def memory(self, shape: Shape, n_candidates: int) -> Memory:
+        """By default there is room for the values, and for the ranks and standardised copy that models share."""
+        per_problem = (4 * n_candidates + 40) * shape.n_rows + 28 * shape.n_features
+        return Memory((5 if shape.is_genotypes else 16) * shape.n_rows * shape.n_features, per_problem)
+
+    def slow_kernel(self, is_genotypes: bool) -> Kernel | None:
+        """A kernel that takes so long to compile that a first run gives it a process of its own."""
+        return None
+
+    def grid(self, given: Grid) -> Grid:
+        """The user's values, and the defaults for the rest."""
+        return {name: own for name, own in self.default_grid.items() if name not in self.replaced_by(given)} | {**given}
+
+    def replaced_by(self, given: Grid) -> set[str]:
+        """The parameters that set the same thing as one of those given."""
+        pairs = [(own.name, own.replaces) for own in self.parameters if own.replaces]
+        return {other for pair in pairs for name, other in (pair, pair[::-1]) if name in given}
+
+    def resolve(self, params: Params, batch: Batch) -> Params:
+        """Turn any values that are relative to the data into those that the solver takes."""
+        return params
+
+    def count_candidates(self, given: Grid) -> int:
+        return math.prod(map(len, self.grid(given).values()))
+
+    def with_candidates(self, batch: Batch, given: Grid) -> Batch:
+        """`batch` with each problem's distinct candidates, the simplest first, so that one wins a tie."""
+        grid = self.grid(given)
+        crossed = zip(grid, zip(*product(*grid.values()), strict=True), strict=True)
+        params = self.resolve({name: self.as_array(values)[None] for name, values in crossed}, batch)
+        shape = len(batch), self.count_candidates(given)
+        params = {name: np.broadcast_to(values, shape) for name, values in params.items()}
+        keys = [
+            params[own.name] * (-1 if own.simpler_when_larger else 1) for own in self.parameters if own.name in params
+        ]
+        if not keys or shape[1] == 1:
+            return replace(batch, params=params, n_candidates=np.full(*shape))
+        order = np.lexsort(keys[::-1])
+        differs = np.any([np.diff(np.take_along_axis(key, order, 1), prepend=np.inf) for key in keys], axis=0)
+        distinct, n_candidates = true_places(differs)
+        order = np.take_along_axis(order, distinct, 1)
+        params = {name: np.take_along_axis(values, order, 1) for name, values in params.items()}
+        return replace(batch, params=params, n_candidates=n_candidates.astype(np.intp))
+
+    def as_array(self, values: Sequence[Any]) -> NDArray[Any]:
+        return np.array(values)
+
+    def probabilities(self, scores: NDArray[np.float32]) -> NDArray[np.float64]:
+        """Shares as they are; log-odds and margins through the logistic function."""
+        return scores.astype("f8") if self.threshold else (1 + np.tanh(scores.astype("f8") / 2)) / 2
+
+
+class TrainingSamples(NamedTuple):
+    """The model of a learner, such as nearest neighbours, whose solver works from the samples each time it scores."""
+
+    learner: Learner
+    batch: Batch
+
+    def decision_function(self, X: NDArray[Any]) -> NDArray[Any]:
+        fitted, scores = self.batch.stack, [np.zeros(0, "f4")]
+        n_train = int(fitted.n_train[0])
+        training = fitted.device.to_host(fitted.columns_of(0)).T[:n_train]
+        for block in blocks(len(X), max(n_train // 2, 256)):  # about the size of a split, so it fits in memory
+            stack = replace(Stack.of(fitted.device, [np.vstack([training, X[block]])], [n_train]), seed=fitted.seed)
+            n_test = stack.n_rows - stack.n_train
+            test_index = (n_train + np.arange(n_test[0], dtype="i4"))[None]
+            batch = replace(self.batch, stack=stack, test_index=test_index, n_test=n_test, layouts={})
+            scores.append(self.learner.solve(batch).scores[0, 0, :, 0])
+        return np.concatenate(scores)
+
+
+def positive_probability(model: Any, X: Array) -> NDArray[Any]:
+    return model.predict_proba(X)[:, 1]

@@ -1,0 +1,80 @@
+"""The Lasso: logistic regression with an L1 penalty, as glmnet defines it."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpubench.learners.base import Fits, Fold, Learner, Memory, Parameter
+from gpubench.learners.batch import Batch, Params, Predictor, Solution
+from gpubench.learners.launching import along_path
+from gpubench.solvers import lasso
+from gpubench.solvers.backends.kernel import Kernel
+from gpubench.solvers.backends.team import Array
+from gpubench.solvers.stack import Scaler, Shape, Stack
+
+PEER_STEPS = 1000
+
+
+class LinearModel(NamedTuple):
+    scaler: Scaler
+    coef: NDArray[np.float64]  # for each feature, as `scaler` leaves it
+    intercept: float
+
+    def decision_function(self, X: NDArray[Any]) -> NDArray[Any]:
+        return self.scaler.transform(X) @ self.coef + self.intercept
+
+
+class Lasso(Learner):
+    name, description, version = "lasso", "lasso-penalised logistic regression", 1
+    parameters = (Parameter("lambda", simpler_when_larger=True, replaces="relative_lambda"),)
+    default_grid = {"relative_lambda": np.geomspace(1, 0.01, 30).tolist()}
+    cuml_dtype = "f8"  # in float32 its line search stalls, which it reports as convergence
+
+    def resolve(self, params: Params, batch: Batch) -> Params:
+        """The default path is relative to the least lambda that keeps no feature, the loss's steepest slope."""
+        if "lambda" in params:
+            return params
+        stack, positive = batch.stack, batch.y & (batch.weight > 0)
+        matrix, (mean, scale) = stack.device.xp.asarray(batch.matrix), stack.scaler(batch.scale)
+        distances = abs(stack.moments_of(batch.matrix, positive)[0] - mean[matrix]) / scale[matrix]
+        farthest = stack.device.to_host(distances).max(axis=1, initial=0, where=stack.feature_index[batch.matrix] >= 0)
+        steepest = np.maximum(farthest * positive.sum(axis=1) / stack.n_train[batch.matrix], 1e-6)
+        return {"lambda": params["relative_lambda"] * steepest[:, None]}
+
+    def solve(self, batch: Batch) -> Solution:
+        device, (columns, penalty) = batch.stack.device, batch.layout(_columns_and_penalties)
+        return along_path(
+            batch,
+            batch.params["lambda"],
+            lambda problems, path: lasso.lasso_paths(device, problems, columns, penalty, path),
+            falling=True,
+        )
+
+    def predictor(self, batch: Batch, *state: NDArray[Any]) -> Predictor:
+        (coef, (intercept,)), scaler = state, batch.stack.host_scaler(True)
+        if batch.stack.shape.is_genotypes:
+            scaler = Scaler(np.zeros_like(scaler.mean), np.ones_like(scaler.scale))
+        return LinearModel(scaler, coef[: len(scaler.mean)].astype("f8"), intercept)
+
+    def memory(self, shape: Shape, n_candidates: int) -> Memory:
+        usual = super().memory(shape, n_candidates)
+        return usual._replace(per_matrix=shape.n_rows * shape.n_features) if shape.is_genotypes else usual
+
+    def slow_kernel(self, is_genotypes: bool) -> Kernel:
+        return lasso.KERNEL
+
+    def fit_fold(self, fold: Fold) -> Fits:
+        # liblinear penalises the intercept, unless the constant column is large.
+        liblinear = {"l1_ratio": 1, "solver": "liblinear", "intercept_scaling": 100, "random_state": fold.seed}
+        options = {"max_iter": PEER_STEPS, "tol": 1e-6, **({"penalty": "l1"} if fold.on_cuml else liblinear)}
+        for candidate in fold.candidates:
+            model = fold.library.linear_model.LogisticRegression(C=1 / (len(fold.y) * candidate["lambda"]), **options)
+            model.fit(fold.X, fold.y, **fold.fit_params)
+            yield model.decision_function, bool(np.max(model.n_iter_) < PEER_STEPS)
+
+
+def _columns_and_penalties(stack: Stack, scale: bool) -> tuple[Array, Array]:
+    """Calls stay bytes, and measurements are standardised. Each feature's penalty makes up for that choice of units."""
+    wanted, given = stack.scaler(scale).scale, stack.scaler(not stack.shape.is_genotypes).scale
+    return stack.columns if stack.shape.is_genotypes else stack.standardised(True), (wanted / given).astype("f4")

@@ -1,0 +1,38 @@
+"""A user's own scikit-learn-compatible classifier, as a learner. It is always fitted one model at a time."""
+
+import inspect
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpubench.learners.base import Fits, Fold, Learner, positive_probability
+from gpubench.learners.batch import Batch, Solution
+
+
+class UserEstimator(Learner):
+    """Scored by its probability if it has one, else by its decision function. A tie goes to the first candidate."""
+
+    version = 1
+
+    def __init__(self, estimator: Any) -> None:
+        self.estimator, self.has_probability = estimator, hasattr(estimator, "predict_proba")
+        self.threshold = 0.0 if hasattr(estimator, "decision_function") and not self.has_probability else 0.5
+        self.takes_class_weights = "sample_weight" in inspect.signature(estimator.fit).parameters
+
+    def as_array(self, values: Sequence[Any]) -> NDArray[Any]:
+        return np.fromiter(values, object)
+
+    def solve(self, batch: Batch) -> Solution:
+        raise TypeError("the batched engine cannot fit a user's estimator")
+
+    def fit_fold(self, fold: Fold) -> Fits:
+        parameters = self.estimator.get_params()
+        seeds = {name: fold.seed for name in parameters if name.endswith("random_state") and parameters[name] is None}
+        for candidate in fold.candidates:
+            model = fold.library.clone(self.estimator).set_params(**{**seeds, **candidate})
+            model.fit(fold.X, fold.y, **fold.fit_params)
+            margin = getattr(model, "decision_function", model.predict)
+            yield partial(positive_probability, model) if self.has_probability else margin, True

@@ -1,1 +1,0 @@
-"""The method: splits, noise, preparation, tuning and metrics. It knows no engine but through `engines.base`."""

@@ -1,0 +1,109 @@
+"""How numbers, factors and lists read, in the page, the figures and the terminal alike."""
+
+from collections.abc import Iterable
+from pathlib import PurePath
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from gpubench.stats.factors import HIGHER_ORDER, PAIR, SPLITS
+from gpubench.study.layers import NOT_FILES
+
+MISSING, MINUS, TIMES = "\N{EN DASH}", "\N{MINUS SIGN}", "\N{MULTIPLICATION SIGN}"
+NAMES = {
+    "dataset": "dataset",
+    "negatives": "negative set",
+    "feature_set": "feature set",
+    "noise": "noise rate",
+    "remedy": "remedy",
+    "scheme": "split scheme",
+    "model": "model",
+    "accuracy": "accuracy",
+    "balanced_accuracy": "balanced accuracy",
+    "tpr": "TPR",
+    "tnr": "TNR",
+    HIGHER_ORDER: "three or more factors",
+    SPLITS: "split to split",
+}
+
+
+class Note(NamedTuple):
+    topic: str
+    text: str
+
+    def __str__(self) -> str:
+        return f"{self.topic}: {self.text}"
+
+
+def number(share: float, sign: str = "") -> str:
+    """A share in hundredths, with no unit."""
+    return MISSING if pd.isna(share) else f"{100 * share:{sign}z.1f}".replace("-", MINUS)
+
+
+def percent(share: float) -> str:
+    return MISSING if pd.isna(share) else f"{number(share)}%"
+
+
+def rate(noise: float) -> str:
+    return f"{100 * noise:g}%"
+
+
+def flipped(noise: float) -> str:
+    return f"{rate(noise)} of training labels flipped" if noise else "no labels flipped"
+
+
+def level(factor: str, value: Any) -> str:
+    return rate(value) if factor == "noise" else str(value)
+
+
+def term_name(term: str) -> str:
+    return f" {TIMES} ".join(NAMES[part] for part in term.split(PAIR))
+
+
+def p_value(p: float) -> str:
+    return MISSING if pd.isna(p) else "< 0.001" if p < 0.001 else f"{p:.3f}"
+
+
+def span(low: float, high: float, form: str = ",") -> str:
+    return " to ".join(dict.fromkeys(format(end, form) for end in (low, high)))
+
+
+def capital(text: str) -> str:
+    """For our own words only: a user's name keeps its case."""
+    return text[:1].upper() + text[1:]
+
+
+def joined(parts: Iterable[str], most: int = 6, word: str = "and") -> str:
+    parts = list(parts)
+    if len(parts) > most + 1:
+        parts = [*parts[:most], f"{len(parts) - most:,} more"]
+    return f" {word} ".join(filter(None, (", ".join(parts[:-1]), *parts[-1:])))
+
+
+def simulated_note(info: dict[str, Any]) -> str:
+    """Empty unless the name of some data, or of its file, says that it is simulated."""
+    study = info["study"]
+    files = {name: [own["data"]] for name, own in study["datasets"].items()} | study["positives"] | study["negatives"]
+    names = {own[key] for own in info["inputs"] for key in ("dataset", "negatives")} - set(NOT_FILES)
+    simulated = sorted(
+        name
+        for name in names
+        if any("simulated" in own.lower() for own in (name, *(PurePath(path).name for path in files.get(name, ()))))
+    )
+    if not simulated:
+        return ""
+    return "Simulated data" if len(simulated) == len(names) else f"Includes simulated data: {joined(simulated)}"
+
+
+def amount(value: float) -> str:
+    """Three significant digits, or every whole one."""
+    return MISSING if pd.isna(value) else f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+
+
+def interval(mean: float, low: float, high: float, sign: str = "") -> str:
+    return number(mean, sign) + (f" ({number(low)} to {number(high)})" if pd.notna(low) else "")
+
+
+def subject(info: dict[str, Any]) -> str:
+    names = list(dict.fromkeys(own["dataset"] for own in info["inputs"]))
+    return joined(names) if len(names) < 3 else f"{len(names):,} datasets"

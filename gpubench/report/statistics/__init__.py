@@ -1,1 +1,0 @@
-"""Result rows in, tables out."""

@@ -1,0 +1,24 @@
+"""What the two-class solvers take and give. A problem is one fit: a matrix, its labels and its training rows."""
+
+from typing import Any, NamedTuple
+
+from gpubench.solvers.backends.team import Array
+
+
+class Problems(NamedTuple):
+    """P problems on a stack of matrices, as device arrays. A matrix's training rows come first."""
+
+    matrix: Array  # int32 [P]: its place in the stack
+    n_train: Array  # int32 [P]: that matrix's training rows
+    n_rows: Array  # int32 [P]: its training and test rows
+    n_features: Array  # int32 [P]
+    sign: Array  # float32 [P, training rows]: a row's weight, negated for the negative class; 0 if it is held out
+    test_index: Array  # uint32 [P, test rows]: the rows to score
+    n_test: Array  # int32 [P]
+    seed: Array  # uint64 [P]
+
+
+class Solved(NamedTuple):
+    scores: Array  # float32 [P, steps of a parameter's path, test rows], or with no path [P, test rows]
+    converged: Array = None  # bool [P, steps], for a method that may stop short
+    state: tuple[Any, ...] = ()  # device arrays that hold the fitted model, after a launch of one fit

@@ -1,0 +1,104 @@
+"""A finished run folder's tables, and the statistics that follow from them."""
+
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from gpubench._utils.errors import InputError
+from gpubench._utils.spreadsheet import unescape
+from gpubench.stats.comparisons import breakdown_points, compare_models, compare_remedies
+from gpubench.stats.factors import rank_sums, variance_shares
+from gpubench.stats.intervals import summarise
+from gpubench.store.folder import RunFolder
+
+TIMING_COLUMNS = (
+    *("engine", "device", "model", "noise", "fits", "warm_seconds", "cold_seconds", "speedup"),
+    *("peak_host_mb", "peak_gpu_mb", "agreement", "max_score_difference", "estimate"),
+)
+
+
+class RunTables:
+    """Each table is read when it is first asked for."""
+
+    def __init__(self, folder: str | PathLike[str]) -> None:
+        self.folder = Path(folder).absolute()
+        record = (run := RunFolder(Path(folder))).record()
+        if record is None:
+            raise InputError(f"There is no run in {folder}. Name the folder that `gpubench run` wrote.")
+        if not record["complete"]:
+            raise InputError(f"The run in {folder} has not finished. Run: {run.how_to_run_again(run.is_format_1)}")
+        self.info: dict[str, Any] = record
+        """What `run.json` holds."""
+
+    @cached_property
+    def rows(self) -> pd.DataFrame:
+        """A row for each cell and split: the columns of `results.csv`, then the split's size and QC counts."""
+        return self._table("results")
+
+    @cached_property
+    def summary(self) -> pd.DataFrame:
+        """A row for each cell: each metric's mean, interval and count."""
+        return summarise(self.rows)
+
+    @cached_property
+    def predictions(self) -> pd.DataFrame:
+        if not self.info["study"]["predictions"]:
+            raise InputError("This study kept no predictions. Run it with --predictions, in a new folder.")
+        return self._table("predictions")
+
+    @cached_property
+    def tuning(self) -> pd.DataFrame:
+        return self._table("tuning")
+
+    @cached_property
+    def splits(self) -> pd.DataFrame:
+        return self._table("splits")
+
+    @property
+    def failed(self) -> pd.DataFrame:
+        return self.rows[self.rows["status"] == "failed"]
+
+    def compare(self, metric: str) -> pd.DataFrame:
+        """Every pair of models in each setting: the paired difference in `metric`, its interval, and Holm's p."""
+        return compare_models(self.rows, metric)
+
+    @cached_property
+    def comparisons(self) -> pd.DataFrame:
+        return self.compare("balanced_accuracy")
+
+    @cached_property
+    def breakdown(self) -> pd.DataFrame:
+        """Each model's breakdown point: the noise rate from which its TPR is clearly under 0.8 of the clean one."""
+        return breakdown_points(self.rows)
+
+    @cached_property
+    def remedies(self) -> pd.DataFrame:
+        """Each remedy's paired gain in balanced accuracy."""
+        return compare_remedies(self.rows)
+
+    @cached_property
+    def rank_sums(self) -> pd.DataFrame:
+        return rank_sums(self.rows)
+
+    @cached_property
+    def variance_shares(self) -> pd.DataFrame:
+        return variance_shares(self.rows)
+
+    @cached_property
+    def timings(self) -> pd.DataFrame | None:
+        """What `gpubench time` measured, if it wrote this folder."""
+        path = self.folder / "timings.csv"
+        if not path.exists():
+            return None
+        try:
+            options = {"converters": {"model": unescape}, "keep_default_na": False, "na_values": [""]}
+            return pd.read_csv(path, usecols=TIMING_COLUMNS, **options)
+        except ValueError:
+            raise InputError(f"{path} is damaged. Run `gpubench time` again, or delete the file.") from None
+
+    def _table(self, name: str) -> pd.DataFrame:
+        with RunFolder(self.folder).reading(f"{name}.parquet") as path:
+            return pd.read_parquet(path)

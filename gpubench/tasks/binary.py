@@ -1,0 +1,88 @@
+"""Two classes. A label is true for the positive class, and a model gives each sample one score.
+
+Arrays of labels are [problems, rows], and of scores [problems, rows, 1], unless a method says otherwise.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpubench.tasks.metrics import METRICS, Confusion, auc, confusion
+
+Labels = NDArray[np.bool_]
+Mask = NDArray[np.bool_]
+
+
+@dataclass(frozen=True)
+class BinaryTask:
+    flip: str = "both"  # whose labels noise may flip
+
+    class_roles = ("negative", "positive")
+    n_strata = 2
+    n_outputs = 1
+    metric_names = METRICS
+    count_names, measure_names = Confusion._fields, ("auc",)  # of `test_statistics`
+
+    def strata(self, y: Labels) -> NDArray[np.int8]:
+        """What splits and folds share out in proportion."""
+        return y.view("i1")
+
+    def with_noise(self, y: Labels, uniform: NDArray[np.float64], rate: NDArray[np.float64]) -> Labels:
+        """A label that is flipped at some rate is flipped at every higher rate, since its `uniform` is the same."""
+        exposed = True if self.flip == "both" else y == (self.flip == "positives")
+        return y ^ ((uniform < rate[:, None]) & exposed)
+
+    def sample_weight(self, y: Labels, training: Mask, balanced: Mask) -> NDArray[np.float32]:
+        """0 for a row that is held out. In a `balanced` problem the classes weigh the same, and the mean is 1."""
+        weight, y, training = training.astype("f4"), y[balanced], training[balanced]
+        with np.errstate(divide="ignore", invalid="ignore"):  # with one class, `obstacles` stops the fit
+            share = (y & training).sum(axis=1, keepdims=True) / training.sum(axis=1, keepdims=True)
+            weight[balanced] = np.where(training, 0.5 / np.where(y, share, 1 - share), 0)
+        return weight
+
+    def obstacles(self, y: Labels, training: Mask) -> dict[str, Mask]:
+        """Each reason why nothing can be learnt, and the problems that it stops."""
+        has_both: Any = (y & training).any(axis=1) & (~y & training).any(axis=1)
+        return {"the training labels are all of one class": ~has_both}
+
+    def predict(self, scores: NDArray[Any], threshold: Any) -> Labels:
+        """`threshold` broadcasts against the result."""
+        return scores[..., 0] > threshold
+
+    def tuning_score(self, y: Labels, predicted: Labels, counted: Mask) -> NDArray[np.float64]:
+        """What tuning maximises, along the last axis; NaN where the rows cannot tell."""
+        return confusion(y, predicted, counted).metrics()["balanced_accuracy"]
+
+    def test_statistics(self, y: Labels, scores: NDArray[Any], predicted: Labels, counted: Mask) -> dict[str, Any]:
+        """What is saved of each problem's test rows. `metrics` makes all the rest from it."""
+        return confusion(y, predicted, counted)._asdict() | {"auc": auc(y, scores[..., 0], counted)}
+
+    def metrics(self, statistics: Mapping[str, Any]) -> dict[str, NDArray[np.float64]]:
+        return Confusion(*(statistics[name] for name in self.count_names)).metrics()
+
+    def best_threshold(self, y: Labels, scores: NDArray[Any], default: float) -> float:
+        """For one problem: the cut between two scores with the highest balanced accuracy.
+
+        Of equals, it is the nearest to `default`.
+        """
+        values = np.unique(scores).astype("f8")
+        cuts = np.append((values[:-1] + values[1:]) / 2, default)
+        missed, rejected = (np.sort(scores[own, 0]).searchsorted(cuts, "right") for own in (y, ~y))
+        merit = rejected * int(y.sum()) - missed * int((~y).sum())
+        best = cuts[merit == merit.max()]
+        return float(best[np.argmin(np.abs(best - default))])
+
+    def contradicted(self, y: Labels, probabilities: NDArray[np.float64]) -> Mask:
+        """For one problem: the rows that look at least as much like the other class as its own rows do on average.
+
+        These are confident learning's per-class thresholds. Where the scores have any signal, each class keeps its
+        most typical row; where they have none, no row is contradicted.
+        """
+        chance = probabilities[:, 0]
+        positive_mean, negative_mean = chance[y].mean(), chance[~y].mean()
+        if positive_mean - negative_mean < 1e-9:
+            return np.zeros(len(y), bool)
+        return np.where(y, chance <= negative_mean, chance >= positive_mean)

@@ -1,1 +1,0 @@
-"""Putting a study to use: scoring new samples, and finding doubtful labels."""

@@ -1,0 +1,62 @@
+"""A folder that a release wrote opens whole in every later one.
+
+`formats/` has folders of each format, never regenerated. Beside each, a CSV file has the scores that its own release
+gave to new samples.
+"""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import gpubench
+from gpubench import InputError
+from gpubench.report import write_report
+from tests.support import genotypes, without_timings
+
+FORMATS = Path(__file__).parent / "formats"
+ROWS = {"1": (8, 192, 8, 320), "1-hairpins": (8, 96, 0, 160), "2": (8, 192, 8, 320)}
+
+
+@pytest.fixture
+def copy_of(tmp_path, monkeypatch):
+    monkeypatch.setenv("GPUBENCH_CACHE", str(tmp_path / "cache"))
+    return lambda name: shutil.copytree(FORMATS / name, tmp_path / "run")
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+@pytest.mark.parametrize("name", ROWS)
+def test_it_opens_reports_and_predicts_as_its_release_did(copy_of, name):
+    results = gpubench.Results(copy_of(name))
+    assert tuple(map(len, (results.rows, results.predictions, results.tuning, results.splits))) == ROWS[name]
+    assert all(model in write_report(results.folder).read_text("utf-8") for model in results.rows["model"])
+    new = FORMATS / "new-hairpins.fa" if "hairpins" in name else genotypes(100, 12)[0]
+    for model, expected in pd.read_csv(FORMATS / f"{name}.csv").items():
+        np.testing.assert_allclose(
+            gpubench.predict(results, new, model=model, quiet=True)["score"], expected, atol=1e-3
+        )
+
+
+@pytest.mark.parametrize("lost", ["", "run.json"])
+def test_format_1_is_never_added_to_but_its_study_gives_the_same_rows_elsewhere(copy_of, lost):
+    before, folder = gpubench.Results(FORMATS / "1").rows, copy_of("1")
+    if lost:
+        (folder / lost).unlink()
+    files, study = contents(folder), {"data": folder / "study.toml", "repeats": 3, "report": False, "quiet": True}
+    with pytest.raises(InputError, match=r"recorded no versions of its methods.* --out .*run-2"):
+        gpubench.run(**study, out=folder)
+    assert contents(folder) == files
+    again = gpubench.run(**study, out=f"{folder}-2").rows.query("repeat < 3")
+    pd.testing.assert_frame_equal(without_timings(again), without_timings(before))
+
+
+def test_format_2_is_extended_without_redoing_a_cell(copy_of):
+    before = gpubench.Results(folder := copy_of("2")).rows
+    after = gpubench.run(folder / "study.toml", out=folder, repeats=3, report=False, quiet=True).rows
+    assert len(after) == 12
+    assert after.query("repeat < 3")["seconds"].tolist() == before["seconds"].tolist()
