@@ -1,7 +1,7 @@
 """The work that neither a GPU nor more cores shorten: what the main thread does in a whole command.
 
 Jobs are of a GPU's size, and only the solvers' kernel launches are skipped. Array code that is shared among threads
-is a GPU's work too, so it counts with the other threads.
+is a GPU's work too, so it counts with the other threads. The wait for the last tables counts as serial.
 """
 
 import atexit
@@ -33,7 +33,7 @@ def host_work(scratch, options):
         imports, main, others = np.median(laps, axis=0).tolist()
         return name, f"{main:.2f}", f"{imports:.2f}", others
 
-    headings = ["study", "main thread, CPU s", "of which imports", "other threads, CPU s"]
+    headings = ["study", "serial, s", "of which imports", "other threads, CPU s"]
     print_table(f"Host work, the median of {RUNS} runs", headings, map(row, studies))
 
 
@@ -68,7 +68,7 @@ def _run_without_solvers(clock):
 
     gc.set_threshold(GC_THRESHOLD)
     from gpubench.cli import closing  # noqa: F401  # the rest of what a run imports
-    from gpubench.runner import plan, run  # noqa: F401
+    from gpubench.runner import plan, run
     from gpubench.solvers.backends.cpu import Cpu
 
     def launch(device, kernel, tasks, batch, *scratch, launch=Cpu.launch):
@@ -77,9 +77,17 @@ def _run_without_solvers(clock):
         getattr(batch, "converged", np.empty(0))[:] = True
         return scratch[0](1) if scratch else None
 
-    def stop(imports):
-        clock.write_text(f"{imports} {time.thread_time()} {time.process_time() - time.thread_time()}")
+    def write_tables(*arguments, write=run.write_tables):
+        start = time.perf_counter() - time.thread_time()
+        rows = write(*arguments)
+        waits.append(time.perf_counter() - time.thread_time() - start)
+        return rows
 
+    def stop(imports):
+        serial = time.thread_time() + sum(waits)
+        clock.write_text(f"{imports} {serial} {time.process_time() - serial}")
+
+    waits, run.write_tables = [], write_tables
     Cpu.launch, Cpu.ample_bytes, Cpu.can_compile_ahead = launch, lambda _: np.inf, lambda *_: False
     plan.CPU_PROBLEMS = plan.GPU_PROBLEMS
     atexit.register(stop, time.thread_time())

@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 # Text that already starts with apostrophes gets one more, so that `unescape` is exact.
@@ -24,4 +25,7 @@ def write_csv(frame: pd.DataFrame, path: Path) -> None:
     for name in frame.select_dtypes(include=["str", "object", "category"]):
         if formulas := {cell: escape(cell) for cell in frame[name].unique() if escape(cell) is not cell}:
             safe[name] = frame[name].astype(object).replace(formulas)
+    for name in frame.select_dtypes(include="float64"):
+        codes, numbers = pd.factorize(frame[name].to_numpy())  # metrics repeat, and writing a number out is slow
+        safe[name] = np.array([*map(str, numbers.tolist()), ""], object)[codes]
     safe.rename(columns=escape).to_csv(path, index=False)

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from gpubench.data.draws import keys_of
+from gpubench.data.draws import keys_of_names
 from gpubench.io.dataset import Dataset
 from gpubench.study.layers import GIVEN
 
@@ -58,11 +58,11 @@ class Pool:
 
     @cached_property
     def sample_keys(self) -> NDArray[np.uint64]:
-        return keys_of(self.samples)
+        return keys_of_names(self.samples)
 
     @cached_property
     def group_keys(self) -> NDArray[np.uint64]:
-        return self.sample_keys if self.groups is self.samples else keys_of(self.groups)
+        return self.sample_keys if np.array_equal(self.groups, self.samples) else keys_of_names(self.groups)
 
     @cached_property
     def group_codes(self) -> NDArray[np.intp]:

@@ -12,6 +12,7 @@ import numpy as np
 from gpubench import io, rna
 from gpubench._utils.errors import InputError
 from gpubench._utils.terminal import Terminal
+from gpubench._utils.threads import parallel_map
 from gpubench._utils.wording import counted, listed
 from gpubench.data.alignment import aligned, with_words_of
 from gpubench.data.draws import key_of
@@ -49,10 +50,11 @@ class SetReader:
     def pools(self) -> Iterator[Pool]:
         """Where negatives are to be made by shuffling, a pool has its positives alone."""
         negative_sets = {name: self._union(name, paths) for name, paths in self.negatives.items()}
-        for dataset, paths in self.positives.items():
-            positives = self._union(dataset, paths)
-            if self.are_hairpins:
-                self._describe_relatives(dataset, positives)
+        positive_sets = {name: self._union(name, paths) for name, paths in self.positives.items()}
+        for note in parallel_map(self._note_on_relatives, positive_sets.items()) if self.are_hairpins else ():
+            if note:
+                self.say(note)
+        for dataset, positives in positive_sets.items():
             for name, negatives in negative_sets.items():
                 yield self._pool(dataset, name, positives, negatives)
 
@@ -115,12 +117,12 @@ class SetReader:
             self.say(f"{name}: {len(union):,} distinct; {repeated:,} that its files share count once.")
         return union
 
-    def _describe_relatives(self, dataset: str, positives: Records) -> None:
+    def _note_on_relatives(self, named_set: tuple[str, Records]) -> str:
+        dataset, positives = named_set
         sizes = np.bincount(rna.relative_groups(list(map(str, positives))))
         fate = "each kept on one side of a split" if self.study.relatives == "group" else "which splits ignore"
-        if related := int(sizes[sizes > 1].sum()):
-            groups = counted(int((sizes > 1).sum()), "group")
-            self.say(f"{dataset}: {related:,} of {len(positives):,} have relatives, in {groups}, {fate}.")
+        related, groups = int(sizes[sizes > 1].sum()), counted(int((sizes > 1).sum()), "group")
+        return f"{dataset}: {related:,} of {len(positives):,} have relatives, in {groups}, {fate}." if related else ""
 
     def _pool(self, dataset: str, name: str, positives: Records, negatives: Records) -> Pool:
         if both := [own for key, own in positives.items() if key in negatives]:

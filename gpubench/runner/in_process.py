@@ -30,13 +30,14 @@ class InProcess:
         compile_side_by_side(plan.placed_algorithms, plan.largest.is_genotypes, terminal.say)
 
     def units(self, plan: Plan, jobs: Iterable[Cells]) -> Iterator[pa.Table]:
-        ahead = prepared_ahead(plan, jobs) if plan.hardware.gpu else ((job, prepare_job(plan, job)) for job in jobs)
+        overlap = plan.hardware.gpu or plan.hardware.cores > 1
+        ahead = prepared_ahead(plan, jobs) if overlap else ((job, prepare_job(plan, job)) for job in jobs)
         for job, prepared in ahead:
             yield from run_job(plan, job, prepared)
 
 
 def prepared_ahead(plan: Plan, jobs: Iterable[Cells]) -> Iterator[tuple[Cells, Prepared]]:
-    """Another thread prepares the next job while the GPU runs this one."""
+    """Another thread prepares the next job while the solvers run this one."""
     with ThreadPoolExecutor(1, initializer=open_device(plan.preparing_device).use_in_this_thread) as pool:
         waiting = None
         for job in jobs:

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from gpubench._utils.arrays import is_filled
+from gpubench._utils.threads import blocks, parallel_map
 from gpubench.learners.batch import Batch
 from gpubench.preprocessing.preprocessor import FEATURE_COUNTS
 from gpubench.resampling.evaluation import Outcomes, Refits
@@ -18,6 +19,7 @@ from gpubench.runner.plan import Cells, Plan
 from gpubench.study.model import plain
 from gpubench.tasks import Task
 
+SCORES_AT_ONCE = 2**16  # one thread's share
 TUNING = pa.struct({"params": pa.string(), "balanced_accuracy": pa.float64(), "chosen": pa.bool_()})
 TEST_ROWS = pa.struct({"sample": pa.int32(), "score": pa.float32(), "predicted": pa.int8()})  # by place in the pool
 NESTED = {"tuning": pa.list_(TUNING), "test_rows": pa.list_(TEST_ROWS)}
@@ -44,8 +46,13 @@ def finished_unit(plan: Plan, cells: Cells, outcomes: Outcomes, seconds: float) 
     refits, failed = outcomes.refits, outcomes.failure != ""
     batch, matrices = refits.batch, refits.trials.matrices
     split, is_test = matrices.split[batch.matrix, None], is_filled(batch.n_test)
-    y = matrices.splits.y[split, batch.test_index]
-    results = batch.task.test_statistics(y, outcomes.scores, outcomes.predicted, is_test)
+
+    def measure(own: slice) -> dict[str, Any]:
+        y = matrices.splits.y[split[own], batch.test_index[own]]
+        return batch.task.test_statistics(y, outcomes.scores[own], outcomes.predicted[own], is_test[own])
+
+    parts = parallel_map(measure, blocks(len(cells), -(-SCORES_AT_ONCE // is_test.shape[1])))
+    results = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
     counts = matrices.preprocessor.counts_[batch.matrix]
     columns = {
         **{name: pa.array(values, mask=failed) for name, values in results.items()},

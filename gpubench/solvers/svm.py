@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
+from gpubench._utils.threads import blocks
 from gpubench.solvers.admm import admm_starts
 from gpubench.solvers.backends.device import Device
 from gpubench.solvers.backends.team import Array
@@ -43,10 +44,15 @@ def one_class_scores(device: Device, gram: Gram, problems: Problems, nus: Array)
     """As `svm_paths`, for libsvm's one-class machine on the positive rows: coefficients in [0, 1] sum to nu x rows."""
     xp, positive = device.xp, problems.sign > 0
     scores, converged = xp.zeros((*nus.shape, problems.test_index.shape[1]), "f4"), xp.zeros(nus.shape, bool)
-    positives, earlier = problems._replace(sign=positive.astype("f4")), xp.cumsum(positive, axis=1) - 1
+    positives, start = problems._replace(sign=positive.astype("f4")), xp.empty(positive.shape)
+
+    def fill_first_rows(nu: Array, own: slice) -> None:
+        so_far = xp.cumsum(positive[own], axis=1, dtype="i4")
+        start[own] = xp.clip(nu[own] * so_far[:, -1:] - (so_far - 1), 0, 1) * positive[own]
+
     for step in range(nus.shape[1]):
         nu = nus[:, step, None]
-        start = xp.clip(nu * positive.sum(axis=1, keepdims=True) - earlier, 0, 1) * positive
+        device.each(partial(fill_first_rows, nu), blocks(len(start), -(-device.tile // start.shape[1])))
         paths = smo_paths(device, positives, gram, (nu > 0).astype("f8"), start, MOST_STEPS, 0.0)
         scores[:, step], converged[:, step] = paths.scores[:, 0], paths.converged[:, 0]
     return Solved(scores, converged, (paths.coef[0], paths.intercepts[0]))

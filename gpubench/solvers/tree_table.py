@@ -6,6 +6,7 @@ one load brings a row's calls at all of them. If none can split the node, it goe
 """
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -52,9 +53,15 @@ def _orders(stack: Stack, counts: Sequence[int]) -> Array:
     distinct = {draw: place for place, draw in enumerate(dict.fromkeys(draws))}  # matrices of one repeat share a seed
     orders = np.zeros((len(distinct), max(counts), stack.shape.n_features), "u4")
     for own, (seed, count, features) in zip(orders, distinct, strict=True):
-        unshuffled = np.tile(np.arange(features, dtype="u4"), (count, 1))
-        own[:count, :features] = np.random.default_rng(seed).permuted(unshuffled, axis=1)
+        own[:count, :features] = (_remembered if features <= WINDOW else _shuffled)(seed, count, features)
     return stack.device.xp.asarray(orders)[stack.device.xp.asarray([distinct[draw] for draw in draws])]
+
+
+def _shuffled(seed: int, count: int, features: int) -> Array:
+    return np.random.default_rng(seed).permuted(np.tile(np.arange(features, dtype="u4"), (count, 1)), axis=1)
+
+
+_remembered = lru_cache(1024)(_shuffled)  # small ones, since every dataset and tree model of a study draws the same
 
 
 def _lay_out(stack: Stack, matrix: int, orders: Array, out: Array) -> None:

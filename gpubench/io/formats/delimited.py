@@ -7,8 +7,6 @@ from dataclasses import replace
 from itertools import dropwhile, islice, tee
 from pathlib import Path
 
-from clevercsv import Detector
-
 from gpubench._utils.errors import InputError
 from gpubench.io import limits
 from gpubench.io.files import lines_of, require_file
@@ -38,6 +36,10 @@ def read_delimited(path: Path, expected: Sequence[str] = ()) -> Table:
 def separator_of(lines: Sequence[str]) -> str:
     """From the start of each line, which is quick however many markers there are. A genotype counts as one cell."""
     sample = CALL_IN_TWO_PARTS.sub("0", "\n".join(FIRST_CELLS.findall(line[:20_000])[0] for line in lines))
+    if not set(sample) & set(SEPARATORS) - {","}:
+        return ","
+    from clevercsv import Detector  # only when there is a choice: importing it takes a tenth of a small run
+
     return getattr(Detector().detect(sample, SEPARATORS), "delimiter", None) or ","
 
 
