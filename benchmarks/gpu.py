@@ -26,10 +26,11 @@ raise SystemExit(None if found.gpu else f"No GPU can be used: {found.no_gpu_beca
 def steps(studies, runs):
     """Each step's name, and its arguments for Python."""
     side_by_side = ["-n", min(TEST_PROCESSES, os.cpu_count())] if find_spec("xdist") else []
+    tests = [HERE.parent / "tests", "--ignore", HERE.parent / "tests" / "report"]  # those import a browser's driver
     folders = [runs / str(number) for number in range(len(studies))]
     return {
         "doctor": ["-m", "gpubench", "doctor"],
-        "tests": ["-m", "pytest", HERE.parent / "tests", "-m", "gpu", "-q", *side_by_side],
+        "tests": ["-m", "pytest", *tests, "-m", "gpu", "-q", *side_by_side],
         "studies": [HERE / "phases.py", runs, *studies],
         "engines": [HERE / "engines.py", *folders[: len(PRESETS)]],
         "two-workers": [HERE / "two_workers.py", folders[0]],
