@@ -12,6 +12,7 @@ import audit
 import commands
 import findings
 import floors
+import grids
 import host
 import scaling
 import studies
@@ -29,6 +30,7 @@ TABLES = {
     "scaling": scaling.scheduler,
     "findings": findings.factorial,
     "audit": audit.beside_cleanlab,
+    "grids": grids.default_grids,
     "large": studies.large,
 }
 

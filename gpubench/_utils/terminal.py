@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from importlib.util import find_spec
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn, TimeRemainingColumn
@@ -31,7 +32,10 @@ class Terminal:
     def progress(self, title: str) -> Iterator[Callable[[int, int], None]]:
         """Gives `update(done, total)`. A log file gets a line at each tenth in place of the bar."""
         console, tenths = self._console, 0
-        live = not console.quiet and (console.is_terminal or console.is_jupyter)
+        # In a notebook with no ipywidgets, Rich would print a warning at every refresh.
+        live = not console.quiet and (
+            find_spec("ipywidgets") is not None if console.is_jupyter else console.is_terminal
+        )
         columns = (TextColumn(title), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
         remaining = TimeRemainingColumn()
         with Progress(

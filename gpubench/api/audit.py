@@ -14,6 +14,7 @@ from gpubench._utils.terminal import Terminal
 from gpubench.api.keywords import AuditKeywords, with_keywords
 from gpubench.api.results import Results
 from gpubench.api.run import request_for
+from gpubench.data.pool import Pool
 from gpubench.runner.run import carry_out, planned
 from gpubench.stats.mislabelling import estimate_mislabelling
 from gpubench.study import Study
@@ -30,6 +31,8 @@ class Audit:
     noise: pd.DataFrame
     """For each class: how many have its label, how many of those are expected to be wrong, and its flip rate."""
     results: Results
+    cannot_tell: str = ""
+    """Why the data cannot show which labels are wrong, if so. No sample is then a suspect, and the rates are empty."""
 
 
 @with_keywords
@@ -51,10 +54,13 @@ def audit(data: Any, labels: Any = None, *, quiet: bool = False, **settings: Unp
         pools = ready.plan.pools
         if len(pools) > 1 or pools[0].shuffle or len(request.study.feature_sets) > 1:
             raise InputError(
-                "An audit is of one labelled dataset, with its own negatives and one feature set. Name just that."
+                "An audit is of one labelled dataset, with its own negatives, one feature set and one rule for "
+                "relatives. Name just that."
             )
         results = Results(carry_out(request, ready, terminal))
-    found = _weigh(results, pools[0].table.classes)
+    found = _weigh(results, pools[0])
+    if found.cannot_tell:
+        terminal.say(f"The audit cannot tell which labels are wrong, or how many: {found.cannot_tell}.")
     for name, table in (("audit", found.samples), ("audit-noise", found.noise)):
         with atomically(Path(results.folder, f"{name}.csv")) as partial:
             write_csv(table, partial)
@@ -74,13 +80,14 @@ def _cross_validated(study: Study, folds: int, repeats: int, given: dict[str, An
     return study.updated(folds=folds, repeats=repeats, **EVERY_LABEL_ONCE, **quicker)
 
 
-def _weigh(results: Results, classes: tuple[str, str]) -> Audit:
-    predictions = results.predictions
+def _weigh(results: Results, pool: Pool) -> Audit:
+    predictions, classes = results.predictions, pool.table.classes
     if predictions.empty:
         raise InputError(f"No model could be fitted: {results.failed['message'].iloc[0]}.")
     scores = predictions.pivot_table("score", "sample", "model", sort=False).astype("f8")
     labels = predictions.groupby("sample")["label"].first().reindex(scores.index).to_numpy(bool)
-    found = estimate_mislabelling(labels, scores.fillna(scores.mean()).to_numpy())
+    groups = pd.Series(pool.group_codes, pool.samples)[scores.index].to_numpy()
+    found = estimate_mislabelling(labels, scores.fillna(scores.mean()).to_numpy(), groups)
     names = np.array(classes)[labels.astype(int)]
     samples = pd.DataFrame(
         {"sample": scores.index, "label": names, "probability_wrong": found.wrong, "suspect": found.wrong > 0.5}
@@ -91,9 +98,8 @@ def _weigh(results: Results, classes: tuple[str, str]) -> Audit:
             "class": classes,
             "labelled": [np.sum(labels == label) for label in (False, True)],
             "expected_wrong": [found.wrong[labels == label].sum() for label in (False, True)],
-            "flip_rate": found.flip_rates.round(6),
+            **dict(zip(("flip_rate", "flip_rate_low", "flip_rate_high"), found.flip_rates.T.round(6), strict=True)),
         }
     )
-    return Audit(
-        samples.sort_values("probability_wrong", ascending=False, kind="stable", ignore_index=True), noise, results
-    )
+    ranked = samples.sort_values("probability_wrong", ascending=False, kind="stable", ignore_index=True)
+    return Audit(ranked, noise, results, found.cannot_tell)

@@ -83,7 +83,9 @@ class FactorKeywords(TypedDict, total=False):
     negative_shuffle: Annotated[
         Literal["separate", "pooled"], Help("Shuffle each part apart, or all before splitting.")
     ]
-    relatives: Annotated[Literal["group", "ignore"], Help("What to do with hairpins that share a 20-mer (group).")]
+    relatives: Annotated[
+        Names, Help("group keeps copies and families out of each other's tests; or ignore, or both.", "NAMES")
+    ]
     shuffles: Annotated[int, Help("Behind each hairpin z-score (100).", "N")]
 
 
@@ -104,7 +106,8 @@ class ClusterKeywords(TypedDict, total=False):
 class LevelKeywords(TypedDict, total=False):
     model: Annotated[str, Help("By default, the one with the highest balanced accuracy at noise 0.", "NAME")]
     dataset: Annotated[str, Help("Needed if the run has several.", "NAME")]
-    negatives: Annotated[str, Help("Needed if the run has several.", "NAME")]
+    negatives: Annotated[str, Help("Needed if the run has several sets of real negatives.", "NAME")]
+    relatives: Annotated[str, Help("How tuning treats relatives, if the run tried both ways (group).", "NAME")]
     feature_set: Annotated[str, Help("Needed if the run has several.", "NAME")]
     remedy: Annotated[str, Help("One of the run's remedies (none).", "NAME")]
 
@@ -113,6 +116,7 @@ class FoldKeywords(TypedDict, total=False):
     folds: Annotated[int, Help("Of the cross-validation (5).", "K")]
     repeats: Annotated[int, Help("Rounds of it (3).", "N")]
     negatives: Annotated[Names, Help("A file of them, where the data holds the positives alone.", "FILE")]
+    relatives: Annotated[Literal["group", "ignore"], Help("Whether relatives may vouch for each other (group: no).")]
 
 
 class ReadingKeywords(PartKeywords, FileKeywords, total=False):

@@ -46,5 +46,7 @@ def predict(
         f"{', sampled 1:1 as in the study' * study.balance}. A prediction of 1 means {known.classes[1]!r}."
         f"{'' if model.converged else ' The fit reached its step limit.'}"
     )
+    if refit.warning:
+        terminal.say(refit.warning)
     scored = {"score": scores[:, 0], "predicted": pd.array(model.decide(scores), "Int8")}
     return pd.DataFrame({"sample": new.samples}).join(pd.DataFrame(scored, np.flatnonzero(usable)))

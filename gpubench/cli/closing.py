@@ -21,7 +21,7 @@ GAP = 2  # spaces between columns
 
 
 def print_closing(results: Results, folder: Path, *, page: bool = False) -> None:
-    console, (what, cells) = plain_console(), closing_cells(results.rows)
+    console, (what, cells) = plain_console(), closing_cells(results.summary)
     simulated = simulated_note(results.info)
     console.print(
         printable(f"\n{what} on clean test labels: {subject(results.info)}" + f". {simulated}." * bool(simulated))
@@ -44,24 +44,24 @@ def print_answers(results: Results, folder: Path, *, page: bool) -> None:
     console.print(printable(f"\nResults are in {folder}" + f"\nThe report is {folder / PAGE}" * page), soft_wrap=True)
 
 
-def closing_cells(rows: pd.DataFrame) -> tuple[str, pd.DataFrame]:
+def closing_cells(summary: pd.DataFrame) -> tuple[str, pd.DataFrame]:
     """What the cells are; and their text, with a column for each model."""
-    factors = [name for name in varying(rows) if name != "model"] or ["noise"]
-    if len(factors) < 3 and len(rows.drop_duplicates(factors)) <= MOST_LINES:
-        tpr, tnr = (_means(rows, factors, metric) for metric in ("tpr", "tnr"))
+    factors = [name for name in varying(summary) if name != "model"] or ["noise"]
+    if len(factors) < 3 and len(summary.drop_duplicates(factors)) <= MOST_LINES:
+        tpr, tnr = (_means(summary, factors, metric) for metric in ("tpr", "tnr"))
         return "Mean TPR / TNR (%)", tpr + "/" + tnr.map("{:>4}".format)
     blocks = []
     for factor in factors:
-        means = _means(rows, [factor], "balanced_accuracy")
+        means = _means(summary, [factor], "balanced_accuracy")
         blocks += [pd.DataFrame("", [NAMES[factor]], means.columns), means.rename(index=" {}".format)]
     return "Mean balanced accuracy (%)", pd.concat(blocks).rename_axis(index="")
 
 
-def _means(rows: pd.DataFrame, factors: list[str], metric: str) -> pd.DataFrame:
-    models = rows["model"].unique()
+def _means(summary: pd.DataFrame, factors: list[str], metric: str) -> pd.DataFrame:
+    models = summary["model"].unique()
     means = {
-        ", ".join(map(level, factors, levels)): own.groupby("model")[metric].mean().reindex(models)
-        for levels, own in rows.groupby(factors, sort=False)
+        ", ".join(map(level, factors, levels)): own.groupby("model")[f"{metric}_mean"].mean().reindex(models)
+        for levels, own in summary.groupby(factors, sort=False)
     }
     cells = pd.DataFrame(means).T.map(lambda share: number(share).replace("100.0", "100"))
     return cells.rename_axis(index=", ".join(factors))

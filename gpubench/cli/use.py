@@ -1,13 +1,16 @@
 """`gpubench predict` and `gpubench audit`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from gpubench.api.keywords import DeviceKeywords, FoldKeywords, LevelKeywords, ModelKeywords
 from gpubench.cli.options import DATA, MACHINES, READING, with_options
 from gpubench.cli.run import Data, Out
+
+if TYPE_CHECKING:
+    from gpubench.api.audit import Audit
 
 SHOWN = 10
 
@@ -44,17 +47,20 @@ def audit(data: Data, out: Out = None, **options: Any) -> None:
     from gpubench.api import audit
 
     found = audit.audit(data, out=out, **options)
-    suspects = found.samples[found.samples["suspect"]]
-    lines = [
-        f"{name!r}: about {wrong:,.1f} of {labelled:,} labels are wrong; {rate:.1%} of the class is mislabelled."
-        for name, labelled, wrong, rate in found.noise.itertuples(index=False)
-    ]
-    lines.append(f"Labels more likely wrong than right: {len(suspects):,}.")
-    lines += [
-        f"  {row.sample}  labelled {row.label!r}  {row.probability_wrong:.1%}"
-        for row in suspects.head(SHOWN).itertuples()
-    ]
+    lines = ["It cannot tell, so it names no suspect and gives no rate."] if found.cannot_tell else _verdicts(found)
     lines += [f"Failed: {message}" for message in found.results.failed["message"].unique()]
-    print(printable("\n".join([*lines, f"Every sample is ranked in {found.results.folder / 'audit.csv'}"])))
+    print(printable("\n".join([*lines, f"Every sample is listed in {found.results.folder / 'audit.csv'}"])))
     if len(found.results.failed):
         raise typer.Exit(1)
+
+
+def _verdicts(found: "Audit") -> list[str]:
+    suspects = found.samples[found.samples["suspect"]]
+    lines = [
+        f"{name!r}: about {wrong:,.1f} of {labelled:,} labels are wrong; {rate:.1%} of the class is mislabelled "
+        f"(95% interval {low:.1%} to {high:.1%})."
+        for name, labelled, wrong, rate, low, high in found.noise.itertuples(index=False)
+    ]
+    lines.append(f"Labels more likely wrong than right: {len(suspects):,}.")
+    shown = suspects.head(SHOWN).itertuples()
+    return lines + [f"  {row.sample}  labelled {row.label!r}  {row.probability_wrong:.1%}" for row in shown]

@@ -1,7 +1,8 @@
-"""Reading a study's data into pools: one for each dataset and kind of negatives."""
+"""Reading a study's data into pools: one for each dataset, kind of negatives and way to treat relatives."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
+from itertools import product
 from typing import Any
 
 from gpubench import io
@@ -10,6 +11,7 @@ from gpubench._utils.terminal import Terminal
 from gpubench._utils.wording import counted
 from gpubench.data.call_rate import well_called_samples
 from gpubench.data.pool import Pool
+from gpubench.data.relatives import families_in_table, with_families
 from gpubench.data.sets import SetReader
 from gpubench.io.dataset import Dataset
 from gpubench.rna import MapChunks, is_fasta
@@ -45,13 +47,42 @@ def read_inputs(study: Study, data: Any, labels: Any, terminal: Terminal) -> Inp
     if data is not None and (study.data or study.datasets or study.positives):
         raise InputError("Give the data once: either name files in the study or pass a table.")
     sets = SetReader(study, say, well_called) if study.positives or is_fasta(study.data or "") else None
-    for pool in sets.pools() if sets else _labelled_pools(study, data, labels, say, well_called):
-        shuffle = study.negatives[pool.negatives][0]
-        if shuffle in SHUFFLES:
-            pool = pool.with_shuffled_negatives(shuffle, pooled=study.negative_shuffle == "pooled")
+    pools = list(sets.pools() if sets else _labelled_pools(study, data, labels, say, well_called))
+    for pool in _by_relatives(study, pools, sets, say):
+        if (shuffle := study.negatives[pool.negatives][0]) in SHUFFLES:
+            real = sets.real_negatives(pool.dataset) if sets else _own_negatives(pool)
+            pool = replace(
+                pool.with_shuffled_negatives(shuffle, study.negative_shuffle == "pooled"), real_negatives=real
+            )
         inputs.pools.append(pool)
     inputs.hairpin_sets = sets if sets and sets.are_hairpins else None
     return inputs
+
+
+def _by_relatives(
+    study: Study, pools: list[Pool], sets: SetReader | None, say: Callable[[str], None]
+) -> Iterator[Pool]:
+    """Each pool at each level of `relatives`. Pools of the same samples share one search."""
+    searched: dict[tuple[Dataset, bytes], Pool] = {}
+    for pool, level in product(pools, study.relatives):
+        if level == "ignore" or not len(pool.samples):
+            yield replace(pool, relatives=level)
+            continue
+        if (key := (pool.table, pool.rows.tobytes() + pool.samples.tobytes())) not in searched:
+            of_hairpins = sets and sets.are_hairpins
+            searched[key] = with_families(
+                pool, sets.families_of(pool) if sets and of_hairpins else families_in_table(pool)
+            )
+            if not of_hairpins and (found := searched[key].families) and found.samples:
+                related = f"{found.samples:,} of {len(pool.samples):,} samples have copies or close relatives"
+                say(f"{pool.dataset}: {related}, in {counted(found.groups, 'group')}.")
+        yield replace(pool, relatives=level, groups=searched[key].groups, families=searched[key].families)
+
+
+def _own_negatives(pool: Pool) -> Pool | None:
+    """Where the user fixed the parts, those of the test part."""
+    chosen = ~pool.labels if pool.is_test is None else ~pool.labels & pool.is_test
+    return pool.take(chosen) if chosen.any() else None
 
 
 def _without_folders(line: str, study: Study) -> str:

@@ -3,7 +3,7 @@
 import hashlib
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +11,17 @@ from numpy.typing import NDArray
 from gpubench.data.draws import keys_of_names
 from gpubench.io.dataset import Dataset
 from gpubench.study.layers import GIVEN
+
+POOL_FACTORS = ("dataset", "negatives", "relatives")
+
+
+class Families(NamedTuple):
+    """What the search for relatives found."""
+
+    evidence: tuple[str, ...]  # that could be used: of copies, pedigree, markers and sequence
+    samples: int  # that have a relative
+    groups: int  # that those form
+    tested_with_kin: int  # where the user fixed the parts: test samples with a relative among the training samples
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +41,13 @@ class Pool:
     is_test: NDArray[np.bool_] | None = None
     shuffle: str | None = None
     content: bytes = b""  # stands for the table's values in the fingerprint
+    relatives: str = "ignore"  # or "group", once `groups` keeps them together
+    families: Families | None = None
+    real_negatives: "Pool | None" = None  # where its own are shuffled: models are scored on these too
+
+    @property
+    def levels(self) -> dict[str, str]:
+        return {name: getattr(self, name) for name in POOL_FACTORS}
 
     @classmethod
     def of(cls, dataset: str, table: Dataset, negatives: str = GIVEN) -> Self:
@@ -39,6 +57,10 @@ class Pool:
         return cls(
             dataset, negatives, table, np.arange(len(groups)), table.samples, table.labels, groups, table.is_test
         )
+
+    def take(self, members: NDArray[np.bool_]) -> Self:
+        fields = {name: getattr(self, name) for name in ("rows", "samples", "labels", "groups", "is_test")}
+        return replace(self, **{name: own[members] for name, own in fields.items() if own is not None})
 
     def with_shuffled_negatives(self, shuffle: str, pooled: bool) -> Self:
         """Its positives, and a negative for each. Unless `pooled`, that stays on the same side as its source."""

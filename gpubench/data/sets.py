@@ -45,6 +45,7 @@ class SetReader:
         self.are_hairpins = rna.is_fasta(paths[0])
         self.records: dict[str, Records] = {}
         self.row: dict[Any, int] = {}
+        self._real_negatives: dict[str, Pool | None] = {}
         self.table = self._read_hairpins(paths) if self.are_hairpins else self._read_tables(paths)
 
     def pools(self) -> Iterator[Pool]:
@@ -57,6 +58,22 @@ class SetReader:
         for dataset, positives in positive_sets.items():
             for name, negatives in negative_sets.items():
                 yield self._pool(dataset, name, positives, negatives)
+
+    def families_of(self, pool: Pool) -> dict[str, np.ndarray]:
+        """For hairpins."""
+        sequences = list(self.row)
+        return {"sequence": rna.relative_groups([sequences[row] for row in pool.rows])}
+
+    def real_negatives(self, dataset: str) -> Pool | None:
+        """Those of all the files of negatives, but for any that are among this dataset's positives."""
+        if dataset not in self._real_negatives:
+            own = [self.records[path] for path in self.positives[dataset]]
+            files = (self.records[path] for paths in self.negatives.values() for path in paths)
+            members = {
+                key: name for file in files for key, name in file.items() if not any(key in each for each in own)
+            }
+            self._real_negatives[dataset] = self._pool_of(dataset, GIVEN, members, {}) if members else None
+        return self._real_negatives[dataset]
 
     def fold(self, terminal: Terminal, map_chunks: rna.MapChunks | None) -> None:
         """Fill in the hairpins' features."""
@@ -120,24 +137,20 @@ class SetReader:
     def _note_on_relatives(self, named_set: tuple[str, Records]) -> str:
         dataset, positives = named_set
         sizes = np.bincount(rna.relative_groups(list(map(str, positives))))
-        fate = "each kept on one side of a split" if self.study.relatives == "group" else "which splits ignore"
         related, groups = int(sizes[sizes > 1].sum()), counted(int((sizes > 1).sum()), "group")
-        return f"{dataset}: {related:,} of {len(positives):,} have relatives, in {groups}, {fate}." if related else ""
+        return f"{dataset}: {related:,} of {len(positives):,} have relatives, in {groups}." if related else ""
 
     def _pool(self, dataset: str, name: str, positives: Records, negatives: Records) -> Pool:
         if both := [own for key, own in positives.items() if key in negatives]:
             self.say(f"In both {dataset} and {name}, and left out of that pair: {listed(both, most=50)}.")
         members = {key: own for key, own in (positives | negatives).items() if (key in positives) != (key in negatives)}
-        samples = groups = _distinct(members)
-        if self.are_hairpins and self.study.relatives == "group" and members:
-            families = rna.relative_groups(list(map(str, members)))
-            groups = samples[np.unique(families, return_index=True)[1][families]]
-        rows, labels = (
-            np.array([self.row[key] for key in members], int),
-            np.array([key in positives for key in members], bool),
-        )
+        return self._pool_of(dataset, name, members, positives)
+
+    def _pool_of(self, dataset: str, name: str, members: Records, positives: Records) -> Pool:
+        samples, rows = _distinct(members), np.array([self.row[key] for key in members], int)
+        labels = np.array([key in positives for key in members], bool)
         content = " ".join(map(str, members)).encode() if self.are_hairpins else b""
-        return Pool(dataset, name, self.table, rows, samples, labels, groups, content=content)
+        return Pool(dataset, name, self.table, rows, samples, labels, samples, content=content)
 
 
 def _check_settings(study: Study, paths: list[str]) -> None:

@@ -37,6 +37,7 @@ class Dataset:
     notes: tuple[str, ...] = ()  # what reading dropped or decided, a sentence each
     categories: tuple[str, ...] = ()  # columns of words; each word is a feature of 0 and 1, named `column=word`
     ploidy: int = 2  # the highest dose, where there are alleles
+    parents: NDArray[np.str_] | None = None  # text that full sibs share; empty where a parent is unknown
 
     @property
     def is_genotypes(self) -> bool:
@@ -59,7 +60,7 @@ class Dataset:
 
     def take_samples(self, rows: NDArray[Any]) -> Self:
         """The samples at these positions, or under this mask."""
-        return self._take(rows, "samples", "values", "labels", "groups", "is_test")
+        return self._take(rows, "samples", "values", "labels", "groups", "is_test", "parents")
 
     def take_features(self, columns: NDArray[Any]) -> Self:
         """The features at these positions, or under this mask."""

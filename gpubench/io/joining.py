@@ -16,12 +16,14 @@ from gpubench.io.tables.table import Table
 
 
 def join_table(table: Table, contents: Contents, source: Source) -> tuple[pd.DataFrame, list[str]]:
-    """The table's label, group and split columns, and notes on the join."""
+    """The table's label, group, split and parent columns, and notes on the join."""
     samples = contents.data.samples.tolist()
     if source.label is not None:
         table.index_of(source.label, "--label")
     wanted = {i for name in source.sample_columns if (i := names.find(name, table.names)) is not None}
-    columns = {table.names[i]: table.column(i) for i in sorted(wanted)}
+    parents = names.find_usual((*names.FATHERS, *names.MOTHERS), table.names)
+    family_ids = names.find_usual(("fid", "iid"), table.names) if parents else []
+    columns = {table.names[i]: table.column(i) for i in sorted({*wanted, *parents, *family_ids})}
     ids = _ids_of(table, contents, source, wanted)
     _refuse_other_numbering(table.origin, ids, contents)
     joined, notes = _join(table.origin, pd.DataFrame(columns, index=ids), samples)

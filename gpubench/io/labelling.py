@@ -18,6 +18,7 @@ from gpubench.io.formats.dispatch import has_sheets, read_table
 from gpubench.io.formats.memory import as_word, to_host
 from gpubench.io.joining import join_table, join_values
 from gpubench.io.names import find, label_key, plain
+from gpubench.io.pedigree import parents_in
 from gpubench.io.source import Source
 from gpubench.io.tables.cells import GAP_WORDS
 from gpubench.io.tables.table import Table
@@ -43,6 +44,9 @@ class Facts:
             table = _labels_table(source.labels, source)
             joined, self.notes = join_table(table, contents, source)
             self._frames.insert(0, (source.labels, joined, table.names))
+
+    def parents(self) -> NDArray[np.str_] | None:
+        return next((own for _, frame, _ in self._frames if (own := parents_in(frame)) is not None), None)
 
     def column(self, name: str, option: str) -> Column:
         for origin, frame, names in self._frames:
@@ -82,6 +86,8 @@ def label(origin: object, contents: Contents, source: Source, labels: Any) -> tu
         data = _without_labels_in_other_words(data, classes.is_labelled, source)
     if source.carriers_of is None and source.kind is None and contents.data.labels is None:
         _refuse_copy_of_labels(origin, data, classes.is_labelled)
+    if (parents := facts.parents()) is not None:
+        data = replace(data, parents=parents)
     if source.group is not None:
         data = replace(data, groups=_groups(facts.column(source.group, "--group"), data, classes.is_labelled))
     if source.split_by is not None:

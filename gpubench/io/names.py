@@ -19,6 +19,7 @@ VARIANT_IDS = ("snp", "snpname", "snpid", "marker", "markername", "markerid", "r
 CHROMOSOMES = ("chromosome", "chrom", "chr", "chrid")
 POSITIONS = ("position", "pos", "bp", "mapinfo", "physicalposition", "start")
 OUTCOMES = ("phenotype", "pheno", "pheno1", "class", "label", "status", "outcome", "target", "affection", "diagnosis")
+FATHERS, MOTHERS = ("pat", "sire", "sireid", "father", "fatherid"), ("mat", "dam", "damid", "mother", "motherid")
 BOOKKEEPING = ("fid", "pat", "mat", "sire", "dam", "family", "fold", "split", "part")
 MAYBE_OUTCOMES = ("trait", "case", "carrier", "y")
 COVARIATES = ("sex", "gender", "group", "batch", "herd", "breed", "population", *MAYBE_OUTCOMES)

@@ -76,6 +76,7 @@ class Fold:
 class Learner(ABC):
     name: ClassVar[str]  # as users write it
     description: str  # for the report's methods
+    source = ""  # for the same, as "Authors (year). Title. Journal."
     version: int
     """Raise it with any change that alters a score. Run folders then refuse to mix old rows with new."""
     parameters: tuple[Parameter, ...] = ()  # in the order in which they break ties

@@ -20,6 +20,7 @@ _rankings = partial(pairwise.pairwise_of, finish=pairwise.rankings, dtype="u4", 
 
 class NearestNeighbours(Learner):
     name, description, version = "knn", "k-nearest neighbours", 1
+    source = "Cover and Hart (1967). Nearest neighbor pattern classification. IEEE Trans Inf Theory 13."
     parameters = (Parameter("k", int, 10**6, simpler_when_larger=True, most_for_rows=lambda rows: rows),)
     default_grid = {"k": (1, 3, 5, 7, 9, 15, 25)}
     threshold = 0.5

@@ -13,7 +13,8 @@ from gpubench.solvers.backends.kernel import Kernel
 from gpubench.solvers.backends.team import Array
 from gpubench.solvers.stack import Scaler, Shape, Stack
 
-PEER_STEPS = 1000
+PEER_STEPS, LIBLINEAR_STEPS = 1000, 150
+FREE_INTERCEPT = 1e4  # leaves the intercept this many times less penalised than the widest feature
 
 
 class LinearModel(NamedTuple):
@@ -27,6 +28,7 @@ class LinearModel(NamedTuple):
 
 class Lasso(Learner):
     name, description, version = "lasso", "lasso-penalised logistic regression", 1
+    source = "Tibshirani (1996). Regression shrinkage and selection via the lasso. J R Stat Soc B 58."
     parameters = (Parameter("lambda", simpler_when_larger=True, replaces="relative_lambda"),)
     default_grid = {"relative_lambda": np.geomspace(1, 0.01, 30).tolist()}
     cuml_dtype = "f8"  # in float32 its line search stalls, which it reports as convergence
@@ -65,13 +67,40 @@ class Lasso(Learner):
         return lasso.KERNEL
 
     def fit_fold(self, fold: Fold) -> Fits:
-        # liblinear penalises the intercept, unless the constant column is large.
-        liblinear = {"l1_ratio": 1, "solver": "liblinear", "intercept_scaling": 100, "random_state": fold.seed}
-        options = {"max_iter": PEER_STEPS, "tol": 1e-6, **({"penalty": "l1"} if fold.on_cuml else liblinear)}
+        options = {"max_iter": PEER_STEPS, "penalty": "l1", "tol": 1e-6} if fold.on_cuml else _liblinear(fold)
         for candidate in fold.candidates:
             model = fold.library.linear_model.LogisticRegression(C=1 / (len(fold.y) * candidate["lambda"]), **options)
             model.fit(fold.X, fold.y, **fold.fit_params)
-            yield model.decision_function, bool(np.max(model.n_iter_) < PEER_STEPS)
+            stopped = np.max(model.n_iter_) < options["max_iter"]
+            yield (
+                model.decision_function,
+                bool(stopped or (not fold.on_cuml and _is_optimal(model, fold, candidate["lambda"]))),
+            )
+
+
+def _liblinear(fold: Fold) -> dict[str, Any]:
+    """liblinear penalises the intercept as the weight of a constant column, so that column must dwarf the features.
+
+    It stops at a share of the first gradient, which the column then swells, so the tolerance is cut to match.
+    """
+    constant = FREE_INTERCEPT * float(fold.X.std(axis=0).max())
+    residual = (fold.y - 0.5) * fold.fit_params.get("sample_weight", 1)
+    slopes = np.abs(residual @ fold.X).sum() + 1e-300
+    tolerance = 3e-6 * slopes / (slopes + constant * abs(residual.sum()))
+    settings = {
+        "intercept_scaling": constant or 1,
+        "tol": tolerance,
+        "max_iter": LIBLINEAR_STEPS,
+        "random_state": fold.seed,
+    }
+    return {"l1_ratio": 1, "solver": "liblinear", **settings}
+
+
+def _is_optimal(model: Any, fold: Fold, strength: float) -> bool:
+    """By the KKT conditions, to 1% of lambda. Rounding can keep liblinear from its own limit at the solution."""
+    residual = (model.predict_proba(fold.X)[:, 1] - fold.y) * fold.fit_params.get("sample_weight", 1) / len(fold.y)
+    slopes, signs = residual @ fold.X / strength, np.sign(model.coef_[0])
+    return bool(np.where(signs, np.abs(slopes + signs), np.abs(slopes) - 1).max() < 0.01)
 
 
 def _columns_and_penalties(stack: Stack, scale: bool) -> tuple[Array, Array]:

@@ -28,6 +28,10 @@ class Network(NamedTuple):
 
 class Perceptron(Learner):
     name, description, version = "mlp", "multilayer perceptron", 1
+    source = (
+        "Riedmiller and Braun (1993). A direct adaptive method for faster backpropagation learning: the RPROP "
+        "algorithm. IEEE International Conference on Neural Networks."
+    )
     parameters = (Parameter("hidden", int, 1000), Parameter("steps", int, 10**6))
     default_grid = {"hidden": (10,), "steps": (100,)}
     threshold = 0.5

@@ -27,6 +27,7 @@ class Gaussians(NamedTuple):
 
 class NaiveBayes(Learner):
     name, description, version = "naive-bayes", "Gaussian naive Bayes", 1
+    source = "John and Langley (1995). Estimating continuous distributions in Bayesian classifiers. UAI 11."
     always_scaled = True  # units change nothing but its smoothing, which would swamp a feature of small variance
     cuml_dtype = "f8"  # float32 loses that smoothing
 

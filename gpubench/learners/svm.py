@@ -24,6 +24,7 @@ from gpubench.solvers.svm import one_class_scores, svm_paths
 
 FEW_FEATURES = 128  # up to which a single fit computes kernel rows as it needs them, and stores no kernel
 PEER_STEPS_PER_ROW = 5000
+CORTES_AND_VAPNIK = "Cortes and Vapnik (1995). Support-vector networks. Machine Learning 20."
 GAMMAS = (Parameter("gamma", replaces="relative_gamma"), Parameter("relative_gamma"))
 
 _products = partial(pairwise.pairwise_of, finish=pairwise.products, dtype="f4")
@@ -84,6 +85,7 @@ class Svm(Learner):
 
 class LinearSvm(Svm):
     name, description, version = "svm-linear", "linear support vector machine", 1
+    source = CORTES_AND_VAPNIK
     parameters = (Parameter("C", replaces="C_times_features"),)
     default_grid = {"C_times_features": np.logspace(-1, 2, 7).tolist()}
     pairwise_kernel = "linear"
@@ -106,6 +108,7 @@ class LinearSvm(Svm):
 
 class RadialSvm(Svm):
     name, description, version = "svm-radial", "radial support vector machine", 1
+    source = CORTES_AND_VAPNIK
     parameters = (Parameter("C", replaces="C_times_relative_gamma"), *GAMMAS)
     default_grid = {"C_times_relative_gamma": (0.5, 2.0, 8.0), "relative_gamma": (1 / 64, 1 / 16, 1 / 4, 1.0)}
     pairwise_kernel = "rbf"
@@ -123,6 +126,7 @@ class RadialSvm(Svm):
 
 class OneClassSvm(Svm):
     name, description, version = "one-class", "one-class support vector machine", 1
+    source = "Schölkopf et al. (2001). Estimating the support of a high-dimensional distribution. Neural Comput 13."
     parameters = (Parameter("nu", largest=1, simpler_when_larger=True), *GAMMAS)
     default_grid = {"nu": (0.1,), "relative_gamma": (1.0,)}
     takes_class_weights = False

@@ -82,12 +82,13 @@ class TreeLearner(Learner):
 
 class Forest(TreeLearner):
     name, description, version, bagged = "forest", "random forest", 1, True
+    source = "Breiman (2001). Random forests. Machine Learning 45."
     parameters = (
         Parameter("mtry", int, 10**9, replaces="relative_mtry", most_for_features=lambda features: features),
         Parameter("relative_mtry", most_for_features=lambda features: features**0.5),
         Parameter("trees", int, 10**6),
     )
-    default_grid = {"trees": (500,), "relative_mtry": (2 / 3, 1.0, 4 / 3)}
+    default_grid = {"trees": (500,), "relative_mtry": (2 / 3, 2.0, 6.0)}
 
     def resolve(self, params: Params, batch: Batch) -> Params:
         mtry = params["mtry"] if "mtry" in params else np.rint(params["relative_mtry"] * batch.n_features**0.5)
@@ -106,6 +107,7 @@ class Forest(TreeLearner):
 
 class Tree(TreeLearner):
     name, description, version, bagged = "tree", "CART decision tree", 1, False
+    source = "Breiman et al. (1984). Classification and Regression Trees. Wadsworth."
     parameters = (Parameter("min_leaf", int, 10**9, simpler_when_larger=True, most_for_rows=lambda rows: rows // 2),)
     default_grid = {"min_leaf": (1,)}
 

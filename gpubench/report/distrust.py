@@ -2,17 +2,16 @@
 
 from collections.abc import Iterator
 
-import numpy as np
 import pandas as pd
-from scipy.special import ndtri
 
 from gpubench._utils.wording import counted
-from gpubench.report.phrases import NAMES, Note, joined, level, percent, span
-from gpubench.stats.intervals import CONFIDENCE, FACTORS
-from gpubench.stats.paired import class_sizes, factors_but, majority_share
+from gpubench.report.phrases import NAMES, Note, amount, flipped, joined, level, percent, points, span
+from gpubench.report.views import stray_of_guessing, with_sizes
+from gpubench.stats.grid_edges import rising_edges
+from gpubench.stats.paired import factors_but, majority_share
 from gpubench.stats.run_tables import RunTables
 from gpubench.stats.separation import separating_features
-from gpubench.store.datasets import unshuffled_pools
+from gpubench.store.datasets import load_pools
 
 LEAST_GAIN = 0.1  # of the errors that always naming the larger class makes
 NAMED_FEATURES = 2
@@ -20,9 +19,7 @@ FEW = 20  # test samples of a class; below it, one of them moves a rate by over 
 
 
 def cautions(results: RunTables) -> list[Note]:
-    rows = results.rows
-    sizes = class_sizes(rows).join(rows[FACTORS]).groupby(FACTORS, sort=False).mean()
-    cells = results.summary.join(sizes, on=FACTORS).dropna(subset="accuracy_mean")
+    rows, cells = results.rows, with_sizes(results.summary, results).dropna(subset="accuracy_mean")
     return [
         *_failed(rows),
         *_single_split(cells),
@@ -30,7 +27,7 @@ def cautions(results: RunTables) -> list[Note]:
         *_below_chance(cells, results.info["study"]),
         *_separation(results),
         *_few_test_samples(cells),
-        *_edges(rows),
+        *_edges(results),
         *_unconverged(rows),
     ]
 
@@ -48,9 +45,8 @@ def _majority(judged: pd.DataFrame, cells: pd.DataFrame) -> Iterator[Note]:
 
 
 def _is_below_chance(cells: pd.DataFrame) -> pd.Series:
-    """One split has no interval, so it is judged by how far guessing would stray."""
-    stray = ndtri((1 + CONFIDENCE) / 2) * np.sqrt(1 / cells["test_positives"] + 1 / cells["test_negatives"]) / 4
-    return cells["balanced_accuracy_high"].fillna(cells["balanced_accuracy_mean"] + stray).round(9) < 0.5
+    highest = cells["balanced_accuracy_high"].fillna(cells["balanced_accuracy_mean"] + stray_of_guessing(cells))
+    return highest.round(9) < 0.5
 
 
 def _below_chance(cells: pd.DataFrame, study: dict) -> Iterator[Note]:
@@ -71,7 +67,7 @@ def _below_chance(cells: pd.DataFrame, study: dict) -> Iterator[Note]:
 def _separation(results: RunTables) -> Iterator[Note]:
     records = [
         (feature, area, pool.dataset, pool.negatives, pool.table.is_genotypes)
-        for pool in unshuffled_pools(results.folder)
+        for pool in load_pools(results.folder, shuffle="", relatives=results.info["study"]["relatives"][0])
         for feature, area in separating_features(pool).items()
     ]
     if not records:
@@ -82,11 +78,12 @@ def _separation(results: RunTables) -> Iterator[Note]:
     if unnamed := len(strongest) - len(parts):
         parts.append(f"and {counted(unnamed, 'more feature')}")
     advice = (
-        "A marker in tight LD with the cause does so rightly; check that the labels were not derived from it."
+        "A marker that is inherited with the cause does so rightly; check that the labels were not derived from it."
         if found["genotypes"].all()
         else "Models may be learning how the samples were collected."
     )
-    yield Note("One feature nearly separates the classes", f"{'; '.join(parts)}. {advice}")
+    meaning = "AUC is the chance that it puts a positive and a negative in the right order."
+    yield Note("One feature nearly separates the classes", f"{'; '.join(parts)}. {meaning} {advice}")
 
 
 def _separates(found: pd.DataFrame) -> str:
@@ -113,13 +110,17 @@ def _single_split(cells: pd.DataFrame) -> Iterator[Note]:
         yield Note("One split", f"{which} on a single split, and so have no interval and no test.")
 
 
-def _edges(rows: pd.DataFrame) -> Iterator[Note]:
-    edged = rows[["model", "edge"]].dropna()
-    if len(edged):
-        counts = edged.assign(edge=edged["edge"].str.split(",")).explode("edge").value_counts()
-        fits = rows.loc[rows["status"] != "failed", "model"].value_counts()
-        parts = (f"{name} of {model} in {count:,} of {fits[model]:,} fits" for (model, name), count in counts.items())
-        yield Note("Winners on a grid's edge", f"{joined(parts)}. A wider grid, given with --set, may do better.")
+def _edges(results: RunTables) -> Iterator[Note]:
+    if results.rows["edge"].isna().all():
+        return
+    parts = [
+        f"{own.model} still gains {points(own.gain)} at its {'largest' if own.is_largest else 'smallest'} "
+        f"{own.parameter}, {amount(own.value)}, with {flipped(own.noise)}"
+        for own in rising_edges(results.rows, results.tuning)
+    ]
+    if parts:
+        tried = "Each model's settings were chosen from a list of values, its grid"
+        yield Note("A wider grid may do better", f"{tried}. {'; '.join(parts)}. Give further values with --set.")
 
 
 def _unconverged(rows: pd.DataFrame) -> Iterator[Note]:

@@ -12,7 +12,7 @@ from gpubench.stats.run_tables import RunTables
 from gpubench.store.folder import RunFolder
 
 PAGE, FIGURES = "report.html", "figures"
-TABLES = ("comparisons", "breakdown", "remedies", "rank_sums", "variance_shares")
+TABLES = ("comparisons", "breakdown", "remedies", "groups", "rank_sums", "variance_shares")
 
 
 def write_report(folder: str | Path) -> Path:

@@ -8,6 +8,7 @@ import pandas as pd
 
 from gpubench._utils.wording import counted
 from gpubench.learners import LEARNERS
+from gpubench.report.classes import source_of
 from gpubench.report.phrases import amount, joined, rate, simulated_note, span
 from gpubench.stats.factors import varying
 from gpubench.stats.run_tables import RunTables
@@ -24,6 +25,13 @@ FEATURE_RULES = {
     "slow": "the 50 dearest to compute",
     "low-variance": "the 50 of lowest non-zero variance among the training positives",
 }
+RELATIVES = {
+    "copies": "copies and near-copies of a sample",
+    "pedigree": "samples with the same two parents",
+    "markers": "clusters by average linkage on the genomic relationship, cut at 0.35",
+    "sequence": "hairpins that share a 20-mer",
+}
+CORRECTED_TEST = "Nadeau and Bengio (2003). Inference for the generalization error. Machine Learning 52."
 SHUFFLES = {"colshuf": "within each feature", "rowshuf": "within each sample"}
 
 
@@ -32,9 +40,14 @@ def methods(results: RunTables) -> str:
     return " ".join(sentence for part in parts for sentence in part(results, results.info["study"]))
 
 
+def sources(results: RunTables) -> list[str]:
+    learners = (LEARNERS.get(own["algorithm"]) for own in results.info["study"]["models"].values())
+    return sorted({CORRECTED_TEST, *(own.source for own in learners if own and own.source)})
+
+
 def _data(results: RunTables, study: dict[str, Any]) -> Iterator[str]:
     inputs = pd.DataFrame(results.info["inputs"])
-    described = []
+    described, traits = [], {}
     for name, own in inputs.groupby("dataset", sort=False):
         sizes = [f"{span(own['positives'].min(), own['positives'].max())} positives"]
         if len(given := own[own["negatives"] == "given"]):
@@ -44,9 +57,11 @@ def _data(results: RunTables, study: dict[str, Any]) -> Iterator[str]:
                 counted(int(own["features"].iloc[0]), "variant" if own["kind"].iloc[0] == "genotypes" else "feature")
             )
         described.append(f"{name} ({', '.join(sizes)})")
+        traits[name] = _trait(source_of(results.info, name), own["classes"].iloc[0])
     yield f"We analysed {joined(described, ALL)}."
-    if variant := study.get("carriers_of"):
-        yield f"Positives were the carriers of the minor allele of {variant}, which was not among the features."
+    for trait in dict.fromkeys(filter(None, traits.values())):
+        names = [name for name, own in traits.items() if own == trait]
+        yield f"{'The' if len(names) == len(traits) else f'In {joined(names, ALL)}, the'} {trait}."
     if note := simulated_note(results.info):
         yield "The data are simulated." if note == "Simulated data" else f"The study {note[0].lower()}{note[1:]}."
     if hairpins := results.info["hairpin_features"]:
@@ -54,6 +69,15 @@ def _data(results: RunTables, study: dict[str, Any]) -> Iterator[str]:
             f"Each hairpin was described by {inputs['features'].iloc[0]:,} features, with structures from ViennaRNA "
             f"and z-scores from {hairpins['shuffles']:,} dinucleotide-preserving shuffles."
         )
+
+
+def _trait(source: dict[str, Any], classes: list[str]) -> str:
+    if variant := source.get("carriers_of"):
+        return f"positive class was the carriers of the minor allele of {variant}, which was not among the features"
+    if list(classes) == ["negative", "positive"]:
+        return ""
+    trait = f"trait was {source['label']}, and the " if source.get("label") else ""
+    return f"{trait}positive class was {classes[1]}, against {classes[0]}"
 
 
 def _negatives_and_features(results: RunTables, study: dict[str, Any]) -> Iterator[str]:
@@ -67,6 +91,8 @@ def _negatives_and_features(results: RunTables, study: dict[str, Any]) -> Iterat
         when = "once, before splitting" if study["negative_shuffle"] == "pooled" else "in training and test parts apart"
         ways = joined(f"{way} ({name})" for name, way in made.items())
         yield f"Shuffled negatives were made by permuting the positives' values {ways}, {when}."
+        if results.rows["real_tnr"].notna().any():
+            yield "Models trained on them were also scored on an equal number of real negatives."
     if list(study["feature_sets"].values()) != ["all"]:
         rules = (
             f"{name} ({FEATURE_RULES[rule] if isinstance(rule, str) else joined(rule)})"
@@ -84,9 +110,12 @@ def _splits(results: RunTables, study: dict[str, Any]) -> Iterator[str]:
     yield f"Every model was evaluated on the same splits: {'; and '.join(schemes)}."
     if study["balance"]:
         yield "The larger class was sampled down to the size of the smaller, afresh for each repeat."
-    if results.info["hairpin_features"]:
-        grouped = study["relatives"] == "group"
-        yield f"Hairpins that share a 20-mer were {'kept' if grouped else 'not kept'} on one side of each split."
+    evidence = {name for own in results.info["inputs"] if own["families"] for name in own["families"]["evidence"]}
+    evidence |= {"sequence"} if results.info["hairpin_features"] and "group" in study["relatives"] else set()
+    if evidence:
+        yield f"Each split kept together {joined(words for name, words in RELATIVES.items() if name in evidence)}."
+    if "ignore" in study["relatives"]:
+        yield f"Splits were {'also ' * bool(evidence)}made with no regard to relatives or copies."
     if groups := sorted({own["group"] for own in (study, *study["datasets"].values()) if own.get("group")}):
         yield f"Samples with the same {' or '.join(groups)} were kept on one side of each split."
 
@@ -128,9 +157,12 @@ def _models(results: RunTables, study: dict[str, Any]) -> Iterator[str]:
     described = []
     for name, model in study["models"].items():
         kind = model.get("estimator", "").partition("(")[0] or LEARNERS[model["algorithm"]].description
+        source = "" if "estimator" in model else LEARNERS[model["algorithm"]].source.partition(").")[0]
         values = pd.DataFrame(map(json.loads, tried.loc[tried["model"] == name, "params"]), dtype=object)
         ranges = [f"{key} {_range(values[key].dropna())}" for key in values if key != "threshold"]
-        described.append(f"{kind} ({name}{': ' * bool(ranges)}{', '.join(ranges)})")
+        described.append(
+            f"{kind} ({name}{': ' * bool(ranges)}{', '.join(ranges)}{f'; {source}'.replace(' (', ', ') * bool(source)})"
+        )
     yield f"The {'models were' if len(described) > 1 else 'model was'} {joined(described, ALL)}."
     if not results.tuning["chosen"].all():
         yield (
@@ -148,22 +180,23 @@ def _range(values: pd.Series) -> str:
 def _statistics(results: RunTables, study: dict[str, Any]) -> Iterator[str]:
     if results.summary["accuracy_low"].notna().any():
         yield (
-            "Means over splits have 95% t intervals, with the variance corrected for the overlap of training sets "
-            "(Nadeau and Bengio, 2003)."
+            "Means weigh splits by their test samples. Each end of a 95% interval is the further of a t interval, "
+            "corrected for the overlap of training sets (Nadeau and Bengio, 2003), and a Clopper-Pearson interval on "
+            "the effective number of test samples."
         )
-    for what, table in (("Models", results.comparisons), ("Remedies", results.remedies)):
+    for what, table in (("The leading model", results.comparisons), ("Each remedy", results.remedies)):
         if table["p"].notna().any():
             yield (
-                f"{what} were compared in balanced accuracy by two-sided paired t-tests with that correction, and "
-                "p-values were adjusted by Holm's method within each setting."
+                f"{what} was tested in balanced accuracy by two-sided paired t-tests with that correction and no less "
+                "variance than the test samples allow, and p-values were adjusted step by step within each setting."
             )
     if results.breakdown["highest_rate"].notna().any():
         yield (
-            "A model's breakdown point is the lowest rate from which the paired interval of its true positive rate "
-            "less 0.8 times its clean one stays below zero."
+            "A model holds while the paired interval of its true positive rate less 0.8 times its clean one stays "
+            "above zero, and breaks at the lowest rate from which it stays below."
         )
     if len(varying(results.summary)) > 1:
-        yield "Factors were compared by rank sums, and by sequential sums of squares for factors and their pairs."
+        yield "Factors were compared by rank sums on shared cells, and by sequential sums of squares."
     if failed := len(results.failed):
         yield f"Of {counted(len(results.rows), 'fit')}, {failed:,} failed and were left out."
 

@@ -8,7 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from gpubench._utils.terminal import printable
 from gpubench._utils.wording import counted
 from gpubench.report import tables
-from gpubench.report.methods import methods
+from gpubench.report.methods import methods, sources
 from gpubench.report.phrases import NAMES, TIMES, Note, simulated_note, subject
 from gpubench.report.views import views_of
 from gpubench.stats.factors import varying
@@ -17,7 +17,20 @@ from gpubench.stats.run_tables import RunTables
 if TYPE_CHECKING:
     from gpubench.report.figures.canvas import Chart
 
-PLURALS = {"remedy": "remedies"}
+PLURALS = {"remedy": "remedies", "relatives": "rules for relatives"}
+FILES = {
+    "summary.csv": "Each model's mean results, with intervals.",
+    "results.csv": "The same for every single split.",
+    "comparisons.csv": "The gap between each pair of models.",
+    "breakdown.csv": "Where each model holds, and where it breaks.",
+    "remedies.csv": "What each remedy gains.",
+    "groups.csv": "Results for each of your own groups, if you named any.",
+    "rank_sums.csv": "The order of each factor's levels.",
+    "variance_shares.csv": "How much each factor matters.",
+    "timings.csv": "Each engine's time.",
+    "audit.csv": "How likely each label is to be wrong.",
+    "audit-noise.csv": "How many labels of each class are wrong.",
+}
 
 
 def render_page(results: RunTables, findings: list[Note], distrust: list[Note]) -> tuple[str, list["Chart"]]:
@@ -25,7 +38,13 @@ def render_page(results: RunTables, findings: list[Note], distrust: list[Note]) 
 
     sections, qc = sections_of(results), results.info["qc"]
     quality = [tables.sample_table(results), *([tables.feature_table(results)] if qc["features"] else [])]
-    parts = {"sections": sections, "quality": quality, "methods": methods(results)}
+    parts: dict[str, Any] = {
+        "sections": sections,
+        "quality": quality,
+        "methods": methods(results),
+        "sources": sources(results),
+    }
+    parts["files"] = {name: holds for name, holds in FILES.items() if (results.folder / name).exists()}
     html = _render("page.html", results, findings=findings, distrust=distrust, **parts)
     return html, charts_in(sections)
 

@@ -13,6 +13,7 @@ MISSING, MINUS, TIMES = "\N{EN DASH}", "\N{MINUS SIGN}", "\N{MULTIPLICATION SIGN
 NAMES = {
     "dataset": "dataset",
     "negatives": "negative set",
+    "relatives": "rule for relatives",
     "feature_set": "feature set",
     "noise": "noise rate",
     "remedy": "remedy",
@@ -25,6 +26,7 @@ NAMES = {
     HIGHER_ORDER: "three or more factors",
     SPLITS: "split to split",
 }
+RELATIVES = {"group": "relatives kept together", "ignore": "relatives ignored"}
 
 
 class Note(NamedTuple):
@@ -35,9 +37,9 @@ class Note(NamedTuple):
         return f"{self.topic}: {self.text}"
 
 
-def number(share: float, sign: str = "") -> str:
+def number(share: float, sign: str = "", decimals: int = 1) -> str:
     """A share in hundredths, with no unit."""
-    return MISSING if pd.isna(share) else f"{100 * share:{sign}z.1f}".replace("-", MINUS)
+    return MISSING if pd.isna(share) else f"{100 * share:{sign}z.{decimals}f}".replace("-", MINUS)
 
 
 def percent(share: float) -> str:
@@ -53,7 +55,15 @@ def flipped(noise: float) -> str:
 
 
 def level(factor: str, value: Any) -> str:
-    return rate(value) if factor == "noise" else str(value)
+    return rate(value) if factor == "noise" else RELATIVES[value] if factor == "relatives" else str(value)
+
+
+def setting_name(cell: pd.Series, factors: Iterable[str]) -> str:
+    return ", ".join(level(factor, cell[factor]) for factor in factors)
+
+
+def points(difference: float) -> str:
+    return f"{number(difference)} points"
 
 
 def term_name(term: str) -> str:

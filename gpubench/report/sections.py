@@ -4,13 +4,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from gpubench.report import tables
-from gpubench.report.figures import factors, noise, timing
+from gpubench.report.figures import curves, factors, noise, timing
 from gpubench.report.figures.canvas import Canvas, Chart, house_style
+from gpubench.report.findings.design import on_real_negatives
 from gpubench.report.phrases import simulated_note, subject
 from gpubench.report.tables import PageTable
-from gpubench.report.views import View, factor_metric, views_of
+from gpubench.report.views import CONTEXT, View, factor_metric, views_of
 from gpubench.stats.factors import varying
 from gpubench.stats.run_tables import RunTables
+
+CURVE_REPEATS = 50  # more would not smooth a curve visibly
 
 Block = Chart | PageTable | str  # a string is a subheading
 
@@ -50,14 +53,20 @@ def _heading(results: RunTables, part: str = "") -> str:
 def _models(canvas: Canvas, view: View) -> Iterator[Block]:
     yield tables.ranking_table(view)
     if not view.pooled:
-        yield noise.models_chart(canvas, view)
+        yield canvas.draw(noise.models_chart, view)
+        if view.results.info["study"]["predictions"] and not canvas.crowded:
+            predictions = view.own(view.results.first_predictions(view.rates[0], CURVE_REPEATS))
+            if set(predictions["model"]) >= set(view.ranking(view.rates[0]).index):
+                yield canvas.draw(curves.curves_chart, view, predictions)
+        if len(view.own(view.results.groups)):
+            yield tables.group_table(view, view.recommended or view.ranking(view.rates[0]).index[0])
     if len(view.rates) == 1:
         yield tables.error_table(view)
 
 
 def _noise(canvas: Canvas, view: View) -> Iterator[Block]:
     if len(view.rates) > 1:
-        yield noise.noise_chart(canvas, view)
+        yield canvas.draw(noise.noise_chart, view)
         if not view.pooled and len(view.own(view.results.breakdown)):
             yield tables.breakdown_table(view)
         yield tables.error_table(view)
@@ -65,27 +74,30 @@ def _noise(canvas: Canvas, view: View) -> Iterator[Block]:
 
 def _remedies(canvas: Canvas, view: View) -> Iterator[Block]:
     if len(view.within(view.results.remedies)):
-        yield noise.remedies_chart(canvas, view)
+        yield canvas.draw(noise.remedies_chart, view)
 
 
 def _factors(canvas: Canvas, results: RunTables, first: View) -> Iterator[Block]:
     metric = factor_metric(results)
     rows = results.rows.dropna(subset=metric)
     ranks, shares = (table[table["metric"] == metric] for table in (results.rank_sums, results.variance_shares))
-    if len(varying(rows)) > 1:
-        yield factors.rank_chart(canvas, ranks)
+    if set(varying(rows)) & set(CONTEXT):
+        yield tables.combination_table(results, metric)
+    if (real := on_real_negatives(results))["real_tnr_mean"].notna().any():
+        yield tables.shuffled_table(real)
+    if len(varying(rows)) > 1 and len(ranks):
+        yield canvas.draw(factors.rank_chart, ranks)
         yield tables.rank_table(ranks)
-    if varying(rows):
-        yield factors.box_chart(canvas, rows, metric)
-    best = first.ranking(first.rates[0]).index[0]
-    if len(varying(own := rows[rows["model"] == best])) > 1:
-        yield factors.one_model_chart(canvas, own, best, metric)
+    if len(ranks):
+        yield canvas.draw(factors.box_chart, factors.boxes_by_factor(rows, ranks["factor"].unique(), metric), metric)
+    if first.recommended and len(varying(own := rows[rows["model"] == first.recommended])) > 1:
+        yield canvas.draw(factors.one_model_chart, own, first.recommended, metric)
     if len(varying(rows)) > 1 and len(shares):
-        yield factors.variance_chart(canvas, shares)
+        yield canvas.draw(factors.variance_chart, shares)
 
 
 def _time(canvas: Canvas, results: RunTables) -> Iterator[Block]:
-    yield timing.time_chart(canvas, results.rows)
+    yield canvas.draw(timing.time_chart, results.rows)
     if results.timings is None or results.timings.empty:
         return
     # The study may have grown or shrunk since it was timed.
@@ -93,7 +105,7 @@ def _time(canvas: Canvas, results: RunTables) -> Iterator[Block]:
     timed = results.timings.dropna(subset="warm_seconds")
     by_rate, whole = timed[timed["noise"].notna()], timed[timed["noise"].isna()].dropna(subset="speedup")
     if by_rate["noise"].nunique() > 1:
-        yield timing.rate_chart(canvas, by_rate)
+        yield canvas.draw(timing.rate_chart, by_rate)
     if (whole["speedup"] != 1).any():
-        yield timing.speedup_chart(canvas, whole)
+        yield canvas.draw(timing.speedup_chart, whole)
     yield tables.timing_table(results.timings)

@@ -4,71 +4,120 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from gpubench.report.phrases import NAMES, amount, capital, flipped, interval, level, number, p_value, rate, span
-from gpubench.report.views import View
-from gpubench.stats.comparisons import BREAKS, LOW_TPR, NOT_SHOWN
+from gpubench.report.findings.models import breakdown_in_words
+from gpubench.report.phrases import (
+    NAMES,
+    amount,
+    capital,
+    flipped,
+    interval,
+    level,
+    number,
+    p_value,
+    rate,
+    setting_name,
+    span,
+)
+from gpubench.report.views import CONTEXT, View
+from gpubench.stats.comparisons import baseline_remedy
+from gpubench.stats.factors import varying
+from gpubench.stats.groups import GROUP_METRICS
 from gpubench.stats.run_tables import RunTables
+from gpubench.tasks.metrics import ERROR_RATES
 
-ERRORS = ("ter", "fpr", "fnr")
+MOST_GROUPS = 500
 
 
 @dataclass(frozen=True)
 class PageTable:
     caption: str
     cells: pd.DataFrame
-    labels: int = 1  # how many columns, from the left, hold words
+    labels: int = 1  # how many columns, from the left, name the row
     folded: bool = False
 
 
 def ranking_table(view: View) -> PageTable:
     noise = view.rates[0]
-    ranking = view.ranking(noise)
-    columns = {
-        "Model": ranking.index,
-        "Balanced accuracy": map(interval, *(ranking[f"balanced_accuracy_{end}"] for end in ("mean", "low", "high"))),
-        **{name.upper(): map(number, ranking[f"{name}_mean"]) for name in ("tpr", "tnr", "auc")},
+    ranking, names = (
+        view.ranking(noise),
+        {"balanced_accuracy": "Balanced accuracy", "tpr": "TPR", "tnr": "TNR", "auc": "AUC"},
+    )
+    columns = {"Model": ranking.index} | {
+        title: map(interval, *(ranking[f"{name}_{end}"] for end in ("mean", "low", "high")))
+        for name, title in names.items()
     }
-    caption = f"Models with {flipped(noise)}, in %{_scope(view)}"
+    caption = (
+        f"Models with {flipped(noise)}, in %{_scope(view)}{', with 95% intervals' * (not view.pooled)}. "
+        f"TPR is the share of {view.classes.positives} found, and TNR that of {view.classes.negatives} cleared. "
+        "AUC is the chance that a positive gets a higher score than a negative."
+    )
     if view.pooled:
-        columns["Beaten in"] = (
-            f"{count:,} of {len(view.contexts):,}" for count in view.times_beaten(noise)[ranking.index]
-        )
-        caption += ". A model is beaten where another is significantly better, after Holm's correction."
+        beaten = view.times_beaten(noise)[ranking.index]
+        columns["Beaten in"] = (f"{count:,} of {len(view.contexts):,}" for count in beaten)
+        caption += " A model is beaten where another leads it by more than chance would explain."
     else:
         columns["Splits"] = ranking["balanced_accuracy_count"].astype(int)
         if len(ranking) > 1:
             columns["Behind the first"] = map(interval, ranking["difference"], ranking["low"], ranking["high"])
-            columns["p (Holm)"] = map(p_value, ranking["p_holm"])
-        caption += ", with 95% intervals."
-        caption += " Differences are paired; Holm's correction over all pairs applies to p alone." * (len(ranking) > 1)
+            columns["p"] = map(p_value, ranking["p"])
+            caption += " p is how often chance would give such a gap, among this many models; under 0.05, it is clear."
     return PageTable(caption, pd.DataFrame({name: list(values) for name, values in columns.items()}))
 
 
 def breakdown_table(view: View) -> PageTable:
-    points = view.own(view.results.breakdown)
-    words = {BREAKS: "{breakdown}", NOT_SHOWN: "none shown up to {highest}", LOW_TPR: f"undefined: {LOW_TPR}"}
-    verdicts = [
-        words.get(own.verdict, own.verdict).format(breakdown=rate(own.breakdown), highest=rate(own.highest_rate))
-        for own in points.itertuples()
-    ]
-    cells = {"Model": points["model"], "Clean TPR, %": points["clean_tpr"].map(number), "Breakdown point": verdicts}
-    caption = "Breakdown: the lowest rate from which the paired interval of TPR less 0.8 of clean TPR stays below 0."
+    found = view.own(view.results.breakdown)
+    verdicts = [capital(breakdown_in_words(own)) for _, own in found.iterrows()]
+    cells = {"Model": found["model"], "Clean TPR, %": found["clean_tpr"].map(number), "Breakdown": verdicts}
+    caption = "A model holds where its TPR is clearly over 80% of its clean TPR, and breaks where it is clearly under."
     return PageTable(caption, pd.DataFrame(cells))
 
 
 def error_table(view: View) -> PageTable:
-    means = view.cells.set_index(["model", "noise"])[[f"{name}_mean" for name in ERRORS]]
-    means = means.set_axis([name.upper() for name in ERRORS], axis=1)
-    caption = f"Total error rate (TER), false positive rate (FPR) and false negative rate (FNR), in %{_scope(view)}"
+    means = view.cells.set_index(["model", "noise"])[[f"{name}_mean" for name in ERROR_RATES]]
+    means = means.set_axis([name.upper() for name in ERROR_RATES], axis=1)
+    caption = (
+        "Wrong calls: among all samples (the total error rate, TER), among negatives (the false positive rate, FPR) "
+        f"and among positives (the false negative rate, FNR), in %{_scope(view)}"
+    )
     if len(view.rates) == 1:
-        return PageTable(
-            f"{caption}.",
-            means.droplevel("noise").loc[view.ranking(view.rates[0]).index].map(number).reset_index(names="Model"),
-        )
+        ranked = means.droplevel("noise").loc[view.ranking(view.rates[0]).index]
+        return PageTable(f"{caption}.", ranked.map(number).reset_index(names="Model"))
     wide = means.stack().unstack("noise").reindex(pd.MultiIndex.from_product([means.index.unique("model"), means]))
     cells = wide.map(number).rename(columns=rate).reset_index(names=["Model", "Error"])
-    cells["Model"] = cells["Model"].mask(cells["Model"].duplicated(), "")
     return PageTable(f"{caption}, by the share of training labels flipped.", cells, labels=2, folded=len(cells) > 30)
+
+
+def group_table(view: View, model: str) -> PageTable:
+    groups = view.own(view.results.groups)
+    groups = groups[(groups["model"] == model) & (groups["noise"] == view.rates[0])]
+    cells = {"Group": groups["group"], "Samples tested": groups["samples"].map("{:,}".format)}
+    cells |= {capital(NAMES[name]): groups[name].map(number) for name in GROUP_METRICS}
+    caption = (
+        f"Each of your groups, as {model} calls it with {flipped(view.rates[0])}, in %. groups.csv has every model."
+    )
+    return PageTable(caption, pd.DataFrame(cells).head(MOST_GROUPS), folded=len(groups) > 15)
+
+
+def combination_table(results: RunTables, metric: str) -> PageTable:
+    summary = results.summary
+    named, lowest = [name for name in varying(summary) if name in CONTEXT], summary["noise"].min()
+    cells = summary[(summary["noise"] == lowest) & (summary["remedy"] == baseline_remedy(summary))]
+    cells = cells.sort_values("negatives", key=lambda own: own.isin(results.shuffled_negatives), kind="stable")
+    means = cells.pivot_table(f"{metric}_mean", named, "model", dropna=False, sort=False).dropna(how="all").map(number)
+    names = [setting_name(own, named) for _, own in means.index.to_frame().iterrows()]
+    means.insert(0, capital(", ".join(NAMES[name] for name in named)), names, allow_duplicates=True)
+    caption = f"{capital(NAMES[metric])} of every model in every combination, with {flipped(lowest)}, in %."
+    return PageTable(caption, means, folded=len(means) > 100)
+
+
+def shuffled_table(means: pd.DataFrame) -> PageTable:
+    cells = (
+        means.map(number)
+        .set_axis(["TNR on shuffled", "TNR on real"], axis=1)
+        .reset_index(names=["Trained against", "Model"])
+    )
+    caption = "Models that learnt from shuffled negatives: the share of those that they clear, and of real ones, in %."
+    return PageTable(caption, cells, labels=2)
 
 
 def rank_table(ranks: pd.DataFrame) -> PageTable:
@@ -101,7 +150,8 @@ def timing_table(timings: pd.DataFrame) -> PageTable:
 
 
 def sample_table(results: RunTables) -> PageTable:
-    inputs, dropped = pd.DataFrame(results.info["inputs"]), results.info["qc"]["samples_dropped"]
+    inputs = pd.DataFrame(results.info["inputs"]).drop_duplicates(["dataset", "negatives"])
+    dropped = results.info["qc"]["samples_dropped"]
     cells = _keys(inputs, ("dataset", "negatives")) | {
         "Positives": inputs["positives"].map("{:,}".format),
         "Negatives": (inputs["samples"] - inputs["positives"]).map("{:,}".format),
@@ -118,7 +168,10 @@ def feature_table(results: RunTables) -> PageTable:
     rules = {"low_call_rate": "Low call rate", "constant": "Constant", "collinear": "Collinear", "kept": "Kept"}
     cells = _keys(counts, ("dataset", "negatives", "feature_set"))
     cells |= {title: [span(*ends) for ends in counts[name]] for name, title in rules.items()}
-    caption = "Features dropped and kept, judged on each split's training rows: the fewest to the most."
+    caption = (
+        "Features dropped for too many gaps, for never varying, or for nearly repeating another (collinear); and kept. "
+        "Each split judges its own training samples, so the counts run from the fewest to the most."
+    )
     return PageTable(caption, pd.DataFrame(cells), len(cells) - len(rules), len(counts) > 10)
 
 

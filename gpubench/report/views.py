@@ -3,13 +3,18 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
 import pandas as pd
+from scipy.special import ndtri
 
-from gpubench.report.phrases import NAMES, joined
+from gpubench.report.classes import ClassWords, class_words
+from gpubench.report.phrases import NAMES, joined, setting_name
 from gpubench.stats.comparisons import baseline_remedy
 from gpubench.stats.factors import varying
+from gpubench.stats.intervals import FACTORS, TAIL
 from gpubench.stats.paired import ALPHA, factors_but
 from gpubench.stats.run_tables import RunTables
+from gpubench.stats.splits import split_sizes
 
 CONTEXT = factors_but("noise", "remedy", "model")
 MOST_VIEWS = 4
@@ -29,15 +34,17 @@ class View:
     def pooled(self) -> bool:
         return len(self.contexts) > 1
 
+    @cached_property
+    def classes(self) -> ClassWords:
+        return class_words(self.results.info, self.contexts)
+
     @property
     def remedy(self) -> str:
         """Which remedy its tables and figures show, as a clause; empty for a study that has none."""
         baseline = baseline_remedy(self.results.summary)
-        return (
-            f", with the remedy {baseline}"
-            if baseline != "none"
-            else ", with no remedy" * bool(len(self.results.remedies))
-        )
+        if baseline != "none":
+            return f", with the remedy {baseline}"
+        return ", with no remedy" * bool(len(self.results.remedies))
 
     def within(self, table: pd.DataFrame) -> pd.DataFrame:
         return table.merge(self.contexts, on=CONTEXT) if len(table) else table
@@ -59,12 +66,29 @@ class View:
     def rates(self) -> list[float]:
         return self.cells["noise"].unique().tolist()
 
+    @cached_property
+    def recommended(self) -> str | None:
+        """Of the models that beat guessing at the lowest rate, the one with the highest mean over all rates."""
+        by_rate = self.cells.pivot_table(MEAN, "model", "noise", sort=False).fillna(0.5)  # no result is no skill
+        merit = by_rate.loc[by_rate.index.isin(self._better_than_guessing())].mean(axis=1).round(12)
+        return str(merit.idxmax()) if len(merit) else None
+
+    def _better_than_guessing(self) -> pd.Index:
+        """In at least half of the contexts. The more models there are, the further the luckiest one strays."""
+        cells = with_sizes(self.own(self.results.summary), self.results).dropna(subset=MEAN)
+        cells = cells[cells["noise"] == self.rates[0]]
+        widening = max(ndtri(1 - ALPHA / cells["model"].nunique()) / ndtri(1 - TAIL), 1)
+        margin = (cells[MEAN] - cells["balanced_accuracy_low"]).fillna(stray_of_guessing(cells))
+        shares = (cells[MEAN] - widening * margin > 0.5).groupby(cells["model"]).mean()
+        return shares.index[shares >= 0.5]
+
     def ranking(self, noise: float) -> pd.DataFrame:
         """The models, best first, each with its paired test against the best unless the view is pooled."""
-        ranked = self.cells[self.cells["noise"] == noise].sort_values(MEAN, ascending=False, kind="stable")
+        ranked = self.cells[self.cells["noise"] == noise].round(12).sort_values(MEAN, ascending=False, kind="stable")
         tests = self.tests(noise)
-        tests = tests[(tests["model"] == ranked["model"].iloc[0]) & (not self.pooled)]
-        return ranked.set_index("model").join(tests.set_index("against")[["difference", "low", "high", "p_holm"]])
+        tests = tests[(tests["model"] == ranked["model"].iloc[0]) & (not self.pooled)].set_index("against")
+        tests["p"] = tests["p_leader"].fillna(tests["p_holm"])  # failed splits can put another model in the lead
+        return ranked.set_index("model").join(tests[["difference", "low", "high", "p"]])
 
     def tests(self, noise: float) -> pd.DataFrame:
         """Each pair of models, both ways round."""
@@ -75,27 +99,53 @@ class View:
         return pd.concat([tests, mirrored], ignore_index=True)
 
     def times_beaten(self, noise: float) -> pd.Series:
-        """For each model, the contexts in which another is significantly better."""
+        """For each model, the contexts in which the leader is significantly better."""
         tests = self.tests(noise)
-        lost = tests[(tests["p_holm"] < ALPHA) & (tests["difference"] < 0)].drop_duplicates([*CONTEXT, "model"])
+        lost = tests[(tests["p_leader"] < ALPHA) & (tests["difference"] < 0)].drop_duplicates([*CONTEXT, "model"])
         return lost["model"].value_counts().reindex(self.cells["model"].unique(), fill_value=0)
 
 
+def with_sizes(cells: pd.DataFrame, results: RunTables) -> pd.DataFrame:
+    """Rows of the summary, with the mean sizes of their test parts."""
+    sizes = split_sizes(results.rows).join(results.rows[FACTORS]).groupby(FACTORS, sort=False).mean()
+    return cells.join(sizes, on=FACTORS)
+
+
+def stray_of_guessing(cells: pd.DataFrame) -> pd.Series:
+    """One split has no interval, so it is judged by how far a guess's balanced accuracy would stray from one half."""
+    return ndtri(1 - TAIL) * np.sqrt(1 / cells["test_positives"] + 1 / cells["test_negatives"]) / 4
+
+
+def telling(table: pd.DataFrame, results: RunTables) -> pd.DataFrame:
+    """Without shuffled negatives, if the run has real ones: those are what a model will meet."""
+    return table[table["negatives"].isin(results.real_negatives)] if results.real_negatives else table
+
+
 def views_of(results: RunTables) -> list[View]:
-    summary = results.summary
+    summary = telling(results.summary, results)
     scored = summary[summary["remedy"] == baseline_remedy(summary)].dropna(subset=MEAN)
-    sizes = scored.groupby(CONTEXT, sort=False).size()
-    contexts, named = sizes.index.to_frame(index=False), [name for name in varying(summary) if name in CONTEXT]
+    sizes = scored.sort_values("relatives", kind="stable").groupby(CONTEXT, sort=False).size()
+    contexts, named = sizes.index.to_frame(index=False), [name for name in varying(results.summary) if name in CONTEXT]
     # A model that failed on the hard data must not look better for it, so only whole contexts are averaged.
     whole = contexts[sizes.to_numpy() == len(scored.drop_duplicates(["noise", "model"]))]
     if len(contexts) > MOST_VIEWS and len(whole) > 1:
-        factors = joined(NAMES[name] for name in named)
+        parts = [own for _, own in whole.groupby("relatives", sort=False)]  # two questions are never averaged
         proviso = " in which every model has results" * (len(whole) < len(contexts))
-        return [View(results, whole, f"mean of {len(whole):,} combinations of {factors}{proviso}")]
+    else:
+        parts, proviso = [contexts.iloc[[place]] for place in contexts.index[:MOST_VIEWS]], ""
     return [
-        View(results, contexts.iloc[[place]], ", ".join(own[named]), f"-{place + 1}" * (len(contexts) > 1))
-        for place, own in contexts.head(MOST_VIEWS).iterrows()
+        View(results, own, _title(own, named, proviso), f"-{place}" * (len(parts) > 1))
+        for place, own in enumerate(parts, start=1)
     ]
+
+
+def _title(contexts: pd.DataFrame, named: list[str], proviso: str) -> str:
+    varied = [name for name in named if contexts[name].nunique() > 1]
+    fixed = setting_name(contexts.iloc[0], [name for name in named if name not in varied])
+    if not varied:
+        return fixed
+    mean = f"mean of {len(contexts):,} combinations of {joined(NAMES[name] for name in varied)}{proviso}"
+    return mean + f", with {fixed}" * bool(fixed)
 
 
 def factor_metric(results: RunTables) -> str:

@@ -93,13 +93,19 @@ def _check_class(splits: Splits, stratum: int) -> None:
     is_own = study.task.strata(splits.y) == stratum
     training, total = is_own & splits.is_training(), np.count_nonzero(study.task.strata(pool.labels) == stratum)
     has = f"{pool.dataset} has {total:,} {study.task.class_roles[stratum]} samples ({pool.table.classes[stratum]!r})"
+    otherwise = "or add samples."
+    if pool.families and pool.families.groups:
+        otherwise = (
+            f"add unrelated samples, or use --relatives ignore to judge predictions for relatives of these. "
+            f"{pool.families.samples:,} samples are in {counted(pool.families.groups, 'group')} of copies or relatives."
+        )
     # Parts that the user fixed may test one class alone; its metrics are then empty.
     untested = (schemes != BY_COLUMN) & ~(is_own & ~training).any(axis=1)
     for scheme in schemes[~training.any(axis=1) | untested].tolist():
         remedy = {BY_COLUMN: "Change the parts", MONTE_CARLO: "Change --test-size"}.get(scheme, "Lower --folds")
         raise InputError(
             f"{has}, too few, or in too few groups, for a {scheme} split to train and test on them. "
-            f"{remedy}, or add samples."
+            f"{remedy}, {otherwise}"
         )
     if not study.needs_inner_folds:
         return
@@ -111,5 +117,5 @@ def _check_class(splits: Splits, stratum: int) -> None:
         remedy = f"Lower --inner-folds to {groups}" if groups > 1 else "Fix each model's parameters with --set"
         raise InputError(
             f"{has}, and a split trains on {groups} {unit}: too few for {study.inner_folds} inner folds. "
-            f"{remedy}, or add samples."
+            f"{remedy}, {otherwise}"
         )

@@ -6,7 +6,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.typing import NDArray
 
-from gpubench._utils.arrays import is_filled, runs, true_places
+from gpubench._utils.arrays import is_filled, runs, stacked, true_places
 from gpubench.data.draws import keys_of
 from gpubench.data.feature_sets import feature_count, names_in
 from gpubench.io.dataset import GAP, Dataset
@@ -46,14 +46,13 @@ def prepare_matrices(
 
 
 def raw_stack(device: Device, splits: Splits, split: NDArray[np.intp], feature_set: NDArray[np.str_]) -> Stack:
-    """The pools are all of genotypes, or all of measurements."""
-    study, by_pool = (
-        splits.study,
-        [(splits.pools[splits.pool[split[run.start]]], run) for run in runs(splits.pool[split])],
-    )
+    """The pools are all of genotypes, or all of measurements. Any real negatives follow a split's own test rows."""
+    study, n_rows = splits.study, splits.n_rows[split]
+    by_pool = [(splits.pools[splits.pool[split[run.start]]], run) for run in runs(splits.pool[split])]
+    real = stacked([splits.real_negatives(split[run]) for _, run in by_pool], -1)
     width = max(feature_count(own, pool.table) for own in study.feature_sets.values() for pool, _ in by_pool)
     features = np.full((len(split), width), -1)
-    columns = device.aligned((*features.shape, splits.index.shape[1]), by_pool[0][0].table.values.dtype)
+    columns = device.aligned((*features.shape, splits.index.shape[1] + real.shape[1]), by_pool[0][0].table.values.dtype)
     for pool, run in by_pool:
         index, table = splits.index[split[run]], _uploaded(device, pool.table)
         rows = np.where(index >= 0, pool.rows[index], -1)
@@ -67,10 +66,13 @@ def raw_stack(device: Device, splits: Splits, split: NDArray[np.intp], feature_s
             features[run][own, : chosen.shape[-1]] = chosen
         if pool.shuffle:
             _gather(device, made := made_negatives(splits, split[run], features[run]), columns[run])
-            rows = np.where(made.rows < 0, rows, -1)
+            rows = np.pad(np.where(made.rows < 0, rows, -1), [(0, 0), (0, real.shape[1])], constant_values=-1)
+            np.put_along_axis(rows, n_rows[run, None] + np.arange(real.shape[1]), real[run], axis=1)
         _gather(device, Selection(table, rows, features[run]), columns[run])
     seed = keys_of(study.seed, *splits.ids)
-    return Stack(device, columns, features, splits.n_train[split], splits.n_rows[split], seed[split])
+    return Stack(
+        device, columns, features, splits.n_train[split], n_rows + (real >= 0).sum(axis=1, dtype="i4"), seed[split]
+    )
 
 
 def _uploaded(device: Device, table: Dataset) -> Array:

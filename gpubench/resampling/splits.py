@@ -83,6 +83,20 @@ class Splits:
 
         return np.vstack(parallel_map(assign, blocks(len(split), -(-SAMPLES_AT_ONCE // y.shape[1]))))
 
+    def real_negatives(self, split: NDArray[np.intp]) -> NDArray[np.intp]:
+        """For splits of one pool: table rows of as many of its real negatives as each has test negatives; then -1."""
+        real = self.pools[self.pool[split[0]]].real_negatives
+        if real is None:
+            return np.zeros((len(split), 0), np.intp)
+        counts = (
+            (~self.y[split] & ~self.is_training()[split] & (self.index[split] >= 0)).sum(axis=1).clip(0, len(real.rows))
+        )
+        distinct, line = np.unique(split, return_inverse=True)
+        uniform = uniforms(real.sample_keys, keys_of(self.study.seed, "real negatives", *self.ids.take(distinct)))
+        first = np.argpartition(uniform, (most := max(int(counts.max()), 1)) - 1)[:, :most]
+        first = np.take_along_axis(first, np.take_along_axis(uniform, first, 1).argsort(), 1)
+        return np.where(is_filled(counts), real.rows[first][line], -1)
+
     def is_training(self) -> NDArray[np.bool_]:
         return is_filled(self.n_train, self.index.shape[1])
 

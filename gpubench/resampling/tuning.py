@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from gpubench._utils.arrays import is_filled, true_places
 from gpubench.engines.base import Engine
+from gpubench.learners import Learner
 from gpubench.learners.batch import Batch
 
 Seeds = Callable[[NDArray[np.intp], NDArray[np.intp]], NDArray[np.uint64]]
@@ -69,7 +70,7 @@ def tune(engine: Engine, batch: Batch, inner: Batch, problem: NDArray[np.intp], 
     return tuning
 
 
-def edges(batch: Batch, tuning: Tuning) -> dict[str, NDArray[np.bool_]]:
+def edges(batch: Batch, tuning: Tuning, learner: Learner) -> dict[str, NDArray[np.bool_]]:
     """For each parameter, where a wider grid might do better: the winner is at an end, and beats all within."""
     found, winner = {}, (np.arange(len(batch)), tuning.winner)
     for name, values in batch.params.items():
@@ -80,4 +81,6 @@ def edges(batch: Batch, tuning: Tuning) -> dict[str, NDArray[np.bool_]]:
             at_floor = (values[winner] == 1) & all(isinstance(value, int) for value in distinct)  # counts go no lower
             beats_them = tuning.merit[winner] > np.where(within, tuning.merit, -np.inf).max(axis=1) + 1e-12
             found[name] = within.any(axis=1) & beats_them & ~at_floor
+    for parameter in (own for own in learner.parameters if own.most_for_features and own.name in found):
+        found[parameter.name] &= batch.params[parameter.name][winner] < batch.n_features[:, 0]  # there are no more
     return found

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from gpubench._utils.errors import InputError
+from gpubench.data.pool import POOL_FACTORS
 from gpubench.io import Source
 from gpubench.runner.plan import COMMON_SETTINGS, Plan
 from gpubench.store.folder import DamagedRecordError, RunFolder
@@ -65,7 +66,7 @@ def _changed_setting(record: dict[str, Any], study: Study) -> str:
     old, new = record["study"], study.to_plain()
     if change := _first_difference(old, new, COMMON_SETTINGS):
         return change
-    for name in ("noise", "remedies", "schemes", "negatives", "feature_sets", "models"):
+    for name in ("noise", "remedies", "schemes", "negatives", "relatives", "feature_sets", "models"):
         if lost := [level for level in old[name] if level not in new[name]]:
             return f"its {name} include {lost[0]!r}, which this one leaves out"
     for name, model in old["models"].items():
@@ -80,9 +81,9 @@ def _changed_setting(record: dict[str, Any], study: Study) -> str:
 
 def _changed_data(record: dict[str, Any], plan: Plan) -> str:
     """Data is known by its content, so a file may move. Reading settings only help to name the cause."""
-    study, pools = plan.study, {(pool.dataset, pool.negatives): pool for pool in plan.pools}
+    study, pools = plan.study, {tuple(pool.levels.values()): pool for pool in plan.pools}
     for saved in record["inputs"]:
-        pool = pools.get((saved["dataset"], saved["negatives"]))
+        pool = pools.get(tuple(saved[name] for name in POOL_FACTORS))
         if pool is None:
             return f"it has the dataset {saved['dataset']!r}, which this one leaves out"
         if pool.fingerprint != saved["sha256"]:

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from gpubench._utils.arrays import runs
 from gpubench.data.draws import keys_of
 from gpubench.data.feature_sets import feature_count, names_in
-from gpubench.data.pool import Pool
+from gpubench.data.pool import POOL_FACTORS, Pool
 from gpubench.engines import Engine, Placement, open_engine
 from gpubench.resampling import PROTOCOL_VERSION
 from gpubench.resampling.splits import SplitIds
@@ -27,7 +27,7 @@ from gpubench.study import MONTE_CARLO, NEED_INNER_FOLDS, Study, folds_of
 
 COMMON_SETTINGS = (
     "seed", "test_size", "inner_folds", "min_call_rate", "max_correlation", "flip", "balance",
-    "negative_shuffle", "relatives", "shuffles", "predictions", "engine", "device",
+    "negative_shuffle", "shuffles", "predictions", "engine", "device",
 )  # fmt: skip
 """What every cell depends on, besides its data and its own levels."""
 
@@ -95,8 +95,7 @@ class Plan:
         """The columns that name cells: each one's levels, and the cells' places among them."""
         study, at = self.study, self.axes(cells)
         levels = {
-            "dataset": ([pool.dataset for pool in self.pools], at.pool),
-            "negatives": ([pool.negatives for pool in self.pools], at.pool),
+            **{name: ([pool.levels[name] for pool in self.pools], at.pool) for name in POOL_FACTORS},
             "feature_set": (list(study.feature_sets), at.feature_set),
             "noise": (study.noise, at.noise),
             "remedy": (study.remedies, at.remedy),
@@ -130,7 +129,10 @@ class Plan:
         study, plain = self.study, self.study.to_plain()
         common = [plain[name] for name in COMMON_SETTINGS], self.methods | {"models": None}
         by_axis = (
-            [(common, pool.dataset, pool.negatives, pool.fingerprint) for pool in self.pools],
+            [
+                (common, pool.levels, pool.fingerprint, pool.real_negatives and pool.real_negatives.fingerprint)
+                for pool in self.pools
+            ],
             [(name, sorted(names_in(rule)) or rule) for name, rule in study.feature_sets.items()],
             study.noise,
             study.remedies,
@@ -165,7 +167,9 @@ class Plan:
         rows = int(max(len(own) * own.min() if study.balance else own.sum() for own in sizes))
         shares = [1 - study.test_size if s == MONTE_CARLO else 1 - 1 / folds_of(s) or 1 for s in study.schemes]
         features = max(feature_count(own, pool.table) for own in study.feature_sets.values() for pool in pools)
-        return Shape(rows, round(rows * max(shares)), features, all(pool.table.is_genotypes for pool in pools))
+        n_train = round(rows * max(shares))
+        rows += (rows - n_train) // 2 * any(pool.real_negatives for pool in pools)
+        return Shape(rows, n_train, features, all(pool.table.is_genotypes for pool in pools))
 
     @cached_property
     def placements(self) -> dict[str, Placement]:

@@ -58,14 +58,14 @@ def run_record(plan: Plan, inputs: Inputs, workers: int) -> dict[str, Any]:
 
 def _input(pool: Pool) -> dict[str, Any]:
     return {
-        "dataset": pool.dataset,
-        "negatives": pool.negatives,
+        **pool.levels,
         "sha256": pool.fingerprint,
         "samples": len(pool.samples),
         "positives": int(pool.labels.sum()),
         "features": len(pool.table.features),
         "kind": "genotypes" if pool.table.is_genotypes else "continuous",
         "classes": pool.table.classes,
+        "families": pool.families and pool.families._asdict(),
     }
 
 

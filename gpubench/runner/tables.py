@@ -33,7 +33,7 @@ def write_tables(folder: RunFolder, plan: Plan, draft: Callable[[str], Path]) ->
     """Write each table of results to `draft(name)`, and return the result rows."""
     rows, units = _rows(folder, plan)
     writers: dict[str, Callable[[Path], object]] = {
-        "results.csv": partial(write_csv, rows.loc[:, :"seconds"]),
+        "results.csv": partial(write_csv, rows.loc[:, :"real_tnr"]),
         "results.parquet": partial(rows.to_parquet, index=False),
         "summary.csv": lambda path: write_csv(summarise(rows), path),
         "tuning.parquet": partial(_stream, _tuning(plan, units if plan.study.needs_inner_folds else units[:1])),

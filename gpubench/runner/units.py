@@ -31,7 +31,7 @@ def row_fields(task: Task) -> dict[str, pa.DataType]:
         "stamp": pa.uint64(),
         **dict.fromkeys(("engine", "device", "params", "status", "message"), pa.string()),
         **dict.fromkeys(task.count_names, pa.int32()),
-        **dict.fromkeys((*task.measure_names, "seconds"), pa.float64()),
+        **dict.fromkeys((*task.measure_names, "seconds", "real_tnr"), pa.float64()),
         **dict.fromkeys(("train_rows", *(f"features_{name}" for name in FEATURE_COUNTS)), pa.int32()),
         "edge": pa.string(),
     }
@@ -45,11 +45,16 @@ def failed_unit(plan: Plan, cells: Cells, reason: str) -> pa.Table:
 def finished_unit(plan: Plan, cells: Cells, outcomes: Outcomes, seconds: float) -> pa.Table:
     refits, failed = outcomes.refits, outcomes.failure != ""
     batch, matrices = refits.batch, refits.trials.matrices
-    split, is_test = matrices.split[batch.matrix, None], is_filled(batch.n_test)
+    split, is_scored = matrices.split[batch.matrix, None], is_filled(batch.n_test)
+    is_test = is_scored & (batch.test_index < matrices.splits.n_rows[split])  # the rest are real negatives
+    test_index = np.where(is_test, batch.test_index, 0)
 
     def measure(own: slice) -> dict[str, Any]:
-        y = matrices.splits.y[split[own], batch.test_index[own]]
-        return batch.task.test_statistics(y, outcomes.scores[own], outcomes.predicted[own], is_test[own])
+        y, is_real = matrices.splits.y[split[own], test_index[own]], is_scored[own] & ~is_test[own]
+        with np.errstate(invalid="ignore"):
+            real_tnr = (is_real & ~outcomes.predicted[own]).sum(axis=1) / is_real.sum(axis=1)
+        statistics = batch.task.test_statistics(y, outcomes.scores[own], outcomes.predicted[own], is_test[own])
+        return statistics | {"real_tnr": real_tnr}
 
     parts = parallel_map(measure, blocks(len(cells), -(-SCORES_AT_ONCE // is_test.shape[1])))
     results = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
@@ -64,7 +69,7 @@ def finished_unit(plan: Plan, cells: Cells, outcomes: Outcomes, seconds: float) 
         "train_rows": batch.stack.n_train[batch.matrix],
     }
     if plan.study.predictions:
-        fields = matrices.splits.index[split, batch.test_index], outcomes.scores[..., 0], outcomes.predicted.view("i1")
+        fields = matrices.splits.index[split, test_index], outcomes.scores[..., 0], outcomes.predicted.view("i1")
         columns["test_rows"] = _lists(TEST_ROWS, fields, is_test & ~failed[:, None])
     return _unit(plan, cells, columns)
 
@@ -95,7 +100,7 @@ def _tuning(refits: Refits, failed: NDArray[np.bool_]) -> dict[str, Any]:
     chosen = np.arange(tuning.merit.shape[1]) == tuning.winner[:, None]
     fields = [own[trial] for own in (_as_json(trials), tuning.merit, chosen)]
     names = np.full(len(trial), "", object)
-    for name, is_at_edge in edges(trials, tuning).items():
+    for name, is_at_edge in edges(trials, tuning, refits.trials.model.learner).items():
         names[is_at_edge[trial] & tuned] += f",{name}"
     return {
         "tuning": _lists(TUNING, fields, trials.is_candidate[trial] & tuned[:, None]),

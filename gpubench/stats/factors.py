@@ -19,17 +19,26 @@ def varying(rows: pd.DataFrame) -> list[str]:
     return [factor for factor in FACTORS if rows[factor].nunique() > 1]
 
 
+def on_shared_cells(rows: pd.DataFrame, factor: str) -> pd.DataFrame:
+    """Only where every level of `factor` has results. A remedy that skips the worst model must not gain by it."""
+    others = [name for name in FACTORS if name != factor]
+    return rows[rows.groupby(others, sort=False)[factor].transform("nunique") == rows[factor].nunique()]
+
+
 def rank_sums(rows: pd.DataFrame) -> pd.DataFrame:
-    """All results are ranked together, 1 for the best, and equals share their mean rank.
+    """For each factor, the results that its levels share are ranked together: 1 for the best, and equals at their mean.
 
     `relative` is a rank sum over what as many results drawn at random would have, so it suits levels of any size.
     """
     records = []
     for metric in ACCURACIES:
         scored = rows[[*FACTORS, metric]].dropna()
-        ranks = scored[metric].round(12).rank(ascending=False)
-        for factor in varying(scored):
-            sums = ranks.groupby(scored[factor], sort=False).agg(["count", "sum", "mean"])
+        cell = scored.groupby(FACTORS, sort=False).ngroup()
+        cells = scored.assign(cell=cell).drop_duplicates("cell")
+        for factor in varying(cells):
+            shared = scored[cell.isin(on_shared_cells(cells, factor)["cell"])]
+            ranks = shared[metric].round(12).rank(ascending=False)
+            sums = ranks.groupby(shared[factor], sort=False).agg(["count", "sum", "mean"])
             records += [(metric, factor, *own, own[-1] / ranks.mean()) for own in sums.itertuples()]
     return pd.DataFrame(records, columns=["metric", "factor", "level", "results", "rank_sum", "mean_rank", "relative"])
 

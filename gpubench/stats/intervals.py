@@ -1,46 +1,58 @@
-"""Means over splits, with intervals that allow for the splits' overlap (Nadeau and Bengio, 2003)."""
-
-from typing import Any
+"""Each cell's mean over splits, with its interval."""
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtrit
+from scipy.special import betaincinv, stdtrit
 
-from gpubench.tasks.metrics import METRICS, Confusion
+from gpubench.stats.splits import CONFIDENCE, Cells, Floats, as_share, parts_of, split_sizes, variance_of_mean, worth
+from gpubench.tasks.metrics import METRICS
 
-FACTORS = ["dataset", "negatives", "feature_set", "noise", "remedy", "scheme", "model"]
-CONFIDENCE = 0.95
-
-
-def overlap(rows: pd.DataFrame) -> pd.Series:
-    """Each result row's test rows over its training rows."""
-    return (rows[list(Confusion._fields)].sum(axis=1, min_count=1) / rows["train_rows"]).astype("f8")
-
-
-def standard_error(variance: Any, splits: Any, test_over_train: Any) -> Any:
-    return np.sqrt(variance * (1 / splits + test_over_train))
-
-
-def half_width(variance: Any, splits: Any, test_over_train: Any) -> Any:
-    """NaN for fewer than two splits."""
-    return stdtrit(splits - 1, (1 + CONFIDENCE) / 2) * standard_error(variance, splits, test_over_train)
+FACTORS = ["dataset", "negatives", "relatives", "feature_set", "noise", "remedy", "scheme", "model"]
+BOUNDARY = 6  # a rare sample pins a boundary between normal classes about as well as this many test samples judge it
+TAIL = (1 - CONFIDENCE) / 2
 
 
 def summarise(rows: pd.DataFrame) -> pd.DataFrame:
     """A row for each cell: for each metric its mean, interval, and the number of defined values that they rest on."""
-    cells = rows.assign(overlap=overlap(rows), failed=rows["status"] == "failed").groupby(FACTORS, sort=False)
-    index, ratio = cells.size().index, cells["overlap"].mean().to_numpy()[:, None]
-    mean, variance, count = (cells[list(METRICS)].agg(name).to_numpy() for name in ("mean", "var", "count"))
+    cells = rows.assign(failed=rows["status"] == "failed").groupby(FACTORS, sort=False)
+    columns = {"splits": cells.size(), "failed": cells["failed"].sum()}
+    cell, sizes = cells.ngroup().to_numpy(), split_sizes(rows)
     with np.errstate(divide="ignore", invalid="ignore"):
-        margin = half_width(variance, count, ratio)
-    least = np.where(np.array(METRICS) == "mcc", -1, 0)
-    parts = {
-        "mean": mean,
-        "low": (mean - margin).clip(least, 1),
-        "high": (mean + margin).clip(least, 1),
-        "count": count,
-    }
-    columns = {
-        f"{metric}_{name}": part[:, place] for place, metric in enumerate(METRICS) for name, part in parts.items()
-    }
-    return pd.DataFrame({"splits": cells.size(), "failed": cells["failed"].sum(), **columns}, index).reset_index()
+        for metric in (*METRICS, "real_tnr"):
+            own = Cells(cell, rows[metric].notna().to_numpy())
+            ends = dict(zip(("mean", "low", "high"), _interval(own, rows, sizes, metric), strict=True))
+            columns |= {f"{metric}_{end}": 2 * share - 1 if metric == "mcc" else share for end, share in ends.items()}
+            columns[f"{metric}_count"] = own.splits.astype(int)
+    return pd.DataFrame(columns).reset_index()
+
+
+def _interval(cells: Cells, rows: pd.DataFrame, sizes: pd.DataFrame, metric: str) -> tuple[Floats, Floats, Floats]:
+    """On each side, the further of a t interval over the splits and a binomial interval over the samples."""
+    overlap, parts, deviations = cells.mean(sizes["overlap"].to_numpy()), parts_of(metric), []
+    means, trials = (np.empty((len(parts), len(overlap))) for _ in range(2))
+    for place, part in enumerate(parts):
+        values, weights = as_share(rows[part.column].to_numpy("f8"), metric), sizes[part.weight].to_numpy()
+        means[place], trials[place] = cells.mean(values, weights).clip(0, 1), cells.mean(sizes[part.trials].to_numpy())
+        deviations.append(cells.deviations(values, weights))
+    of_sampling = (means * (1 - means) / trials).sum(axis=0) / len(parts) ** 2
+    variance, freedom = variance_of_mean(cells, np.mean(deviations, axis=0), of_sampling, overlap)
+    margin = stdtrit(freedom, 1 - TAIL) * np.sqrt(variance)
+    smaller = cells.mean(np.minimum(sizes["test_positives"], sizes["test_negatives"]).to_numpy())
+    ends = binomial_interval(means, _allowing_for_training(trials, smaller) * worth(cells.splits, overlap))
+    below, above = (np.maximum(margin, np.linalg.norm(end - means, axis=0) / len(parts)) for end in ends)
+    mean = means.mean(axis=0)
+    return mean, (mean - below).clip(0, 1), (mean + above).clip(0, 1)
+
+
+def _allowing_for_training(trials: Floats, smaller_class: Floats) -> Floats:
+    """TNR among 1,000 negatives also depends on the 40 carriers that placed the boundary, which all splits share."""
+    return np.where(
+        trials > smaller_class, 1 / (1 / trials + (1 / smaller_class.clip(1) - 1 / trials) / BOUNDARY), trials
+    )
+
+
+def binomial_interval(share: Floats, trials: Floats) -> tuple[Floats, Floats]:
+    """Clopper and Pearson's, which needs no whole numbers."""
+    hits, misses = share * trials, (1 - share) * trials
+    low, high = betaincinv(hits, misses + 1, TAIL), betaincinv(hits + 1, misses, 1 - TAIL)
+    return np.where(hits > 0, low, 0), np.where(misses > 0, high, 1)

@@ -1,13 +1,15 @@
-"""The paired t-test over shared splits, corrected for their overlap as the intervals are, and Holm's correction."""
+"""The paired t-test over shared splits, as uncertain as the intervals are, and Holm's correction."""
 
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtr
+from numpy.typing import NDArray
+from scipy.special import stdtr, stdtrit
 
-from gpubench.stats.intervals import CONFIDENCE, FACTORS, half_width, overlap, standard_error
+from gpubench.stats.intervals import FACTORS, TAIL
+from gpubench.stats.splits import CONFIDENCE, Cells, Floats, as_share, parts_of, split_sizes, variance_of_mean, worth
 
 ALPHA = round(1 - CONFIDENCE, 9)
 
@@ -16,16 +18,9 @@ def factors_but(*names: str) -> list[str]:
     return [factor for factor in FACTORS if factor not in names]
 
 
-def class_sizes(rows: pd.DataFrame) -> pd.DataFrame:
-    """Each result row's test positives and test negatives."""
-    sizes = {"test_positives": rows["tp"] + rows["fn"], "test_negatives": rows["tn"] + rows["fp"]}
-    return pd.DataFrame(sizes).astype("f8")
-
-
 def majority_share(sizes: pd.DataFrame) -> pd.Series:
     """The accuracy of always naming the larger class."""
-    classes = sizes[["test_positives", "test_negatives"]]
-    return classes.max(axis=1) / classes.sum(axis=1)
+    return sizes[["test_positives", "test_negatives"]].max(axis=1) / sizes["rows"]
 
 
 def contrasts(
@@ -35,40 +30,67 @@ def contrasts(
 
     Only splits on which both have a value count, and a pair with no such split has no row.
     """
-    others = factors_but(factor)
-    values, sizes = _by_split(rows, factor, metric)
-    first, second = (values.reindex(columns=[pair[side] for pair in pairs]) for side in (0, 1))
-    differences = pd.DataFrame(first.to_numpy() - share * second.to_numpy(), values.index)
-    grouped, sizes = differences.groupby(others, sort=False), sizes.groupby(others, sort=False).mean()
-    table = sizes.loc[sizes.index.repeat(len(pairs))].reset_index()
-    table[factor], table["against"] = np.tile(first.columns, len(sizes)), np.tile(second.columns, len(sizes))
-    for name, statistic in (("splits", "count"), ("difference", "mean"), ("variance", "var")):
-        table[name] = grouped.agg(statistic).to_numpy().ravel() if pairs else np.nan
-    return _tested(table[table["splits"] > 0])[[*FACTORS, "against", "splits", "difference", "low", "high", "p"]]
+    others, columns = factors_but(factor), [*FACTORS, "against", "splits", "difference", "low", "high", "p"]
+    first, second, pair = _paired_rows(rows, factor, pairs)
+    setting = rows.groupby(others, sort=False).ngroup().to_numpy()[first]
+    _, leading, cell = np.unique(setting * len(pairs) + pair, return_index=True, return_inverse=True)
+    known = rows[metric].notna().to_numpy()
+    with np.errstate(divide="ignore", invalid="ignore"):
+        tests = _tested(Cells(cell, known[first] & known[second]), rows, first, second, metric, share)
+    table = rows[FACTORS].iloc[first[leading]].assign(against=rows[factor].array[second[leading]], **tests)
+    return table.loc[table["splits"] > 0, columns].reset_index(drop=True)
 
 
-def holm(table: pd.DataFrame, family: list[str]) -> pd.Series:
-    """The column `p`, adjusted within each group of rows that agree in the columns `family`."""
+def holm(table: pd.DataFrame, family: list[str], against_leader: bool = False) -> pd.Series:
+    """The column `p`, adjusted within each group of rows that agree in the columns `family`.
+
+    A leader is picked after the fact, so any pair of those still tied with it might have been the one tested.
+    """
     tested = table.dropna(subset="p").sort_values("p")
     families = tested.groupby(family, sort=False)
-    scaled = tested["p"] * (families.cumcount(ascending=False) + 1)
+    left = families.cumcount(ascending=False) + 1
+    scaled = tested["p"] * (left * (left + 1) / 2 if against_leader else left)
     return scaled.groupby(families.ngroup()).cummax().clip(upper=1).reindex(table.index)
 
 
-def _by_split(rows: pd.DataFrame, factor: str, metric: str) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """A row for each split and a column for each level; and those splits' sizes."""
-    sized = rows.assign(overlap=overlap(rows), step=1 / class_sizes(rows).min(axis=1).clip(lower=1))
-    splits = sized.groupby([*factors_but(factor), "repeat", "fold"], sort=False)
-    codes, levels = pd.factorize(rows[factor])
-    values = np.full((splits.ngroups, len(levels)), np.nan)
-    values[splits.ngroup(), codes] = rows[metric]
-    sizes = splits[["overlap", "step"]].mean()
-    return pd.DataFrame(values, sizes.index, levels), sizes
+def _paired_rows(rows: pd.DataFrame, factor: str, pairs: Sequence[tuple[Any, Any]]) -> tuple[NDArray[np.intp], ...]:
+    """For each split and pair: the place of the first level's row, of the second's, and of the pair."""
+    splits, (codes, levels) = (
+        rows.groupby([*factors_but(factor), "repeat", "fold"], sort=False),
+        pd.factorize(rows[factor]),
+    )
+    places = np.full((splits.ngroups, len(levels) + 1), -1)  # the last column is for a level with no rows
+    places[splits.ngroup(), codes] = np.arange(len(rows))
+    first, second = (places[:, levels.get_indexer([pair[side] for pair in pairs])] for side in (0, 1))
+    both = (first >= 0) & (second >= 0)
+    return first[both], second[both], np.nonzero(both)[1]
 
 
-def _tested(table: pd.DataFrame) -> pd.DataFrame:
-    # Counts are coarse, so a few splits can agree exactly by luck. That is rounding, not certainty.
-    variance = table["variance"].mask(table["variance"] < 1e-24, table["step"] ** 2 / 12)
-    spread, mean = (variance, table["splits"], table["overlap"]), table["difference"]
-    p = 2 * stdtr(table["splits"] - 1, -mean.abs() / standard_error(*spread))
-    return table.assign(low=mean - half_width(*spread), high=mean + half_width(*spread), p=p).reset_index(drop=True)
+def _tested(
+    cells: Cells, rows: pd.DataFrame, first: NDArray[np.intp], second: NDArray[np.intp], metric: str, share: float
+) -> dict[str, Floats]:
+    """Counts do not say on which samples two models err. Apart gives the most variance, and together the least."""
+    sizes, parts = split_sizes(rows), parts_of(metric)
+    overlap = cells.mean(sizes["overlap"].to_numpy()[first])
+    tests, (difference, apart, together), deviations = (
+        worth(cells.splits, overlap),
+        np.zeros((3, len(overlap))),
+        np.zeros(len(first)),
+    )
+    for part in parts:
+        values, weights = as_share(rows[part.column].to_numpy("f8"), metric), sizes[part.weight].to_numpy()[first]
+        one, other = (cells.mean(values[side], weights).clip(0, 1) for side in (first, second))
+        trials = cells.mean(sizes[part.trials].to_numpy()[first])
+        each = one * (1 - one) + share**2 * other * (1 - other)
+        shared = 2 * share * (np.minimum(one, other) - one * other)
+        difference += (one - share * other) / len(parts)
+        apart += each / trials / len(parts) ** 2
+        # As if they disagreed on one more sample, so that equal results are not taken for certainty.
+        together += (each - shared + 1 / (trials * tests)) / trials / len(parts) ** 2
+        deviations += cells.deviations(values[first] - share * values[second], weights) / len(parts)
+    variance, freedom = variance_of_mean(cells, deviations, apart, overlap)
+    error, units = np.sqrt(np.maximum(variance, together / tests)), 2 if metric == "mcc" else 1
+    margin = stdtrit(freedom, 1 - TAIL) * error
+    ends = {"difference": difference, "low": difference - margin, "high": difference + margin}
+    p = 2 * stdtr(freedom, -np.abs(difference) / error)
+    return {"splits": cells.splits.astype(int), **{name: units * own for name, own in ends.items()}, "p": p}

@@ -11,8 +11,12 @@ from gpubench._utils.errors import InputError
 from gpubench._utils.spreadsheet import unescape
 from gpubench.stats.comparisons import breakdown_points, compare_models, compare_remedies
 from gpubench.stats.factors import rank_sums, variance_shares
+from gpubench.stats.groups import GROUP_COLUMNS, by_group
 from gpubench.stats.intervals import summarise
+from gpubench.store.datasets import load_pools
 from gpubench.store.folder import RunFolder
+from gpubench.store.migrations import current_record, current_table
+from gpubench.study.layers import SHUFFLES
 
 TIMING_COLUMNS = (
     *("engine", "device", "model", "noise", "fits", "warm_seconds", "cold_seconds", "speedup"),
@@ -30,7 +34,7 @@ class RunTables:
             raise InputError(f"There is no run in {folder}. Name the folder that `gpubench run` wrote.")
         if not record["complete"]:
             raise InputError(f"The run in {folder} has not finished. Run: {run.how_to_run_again(run.is_format_1)}")
-        self.info: dict[str, Any] = record
+        self.info: dict[str, Any] = current_record(record)
         """What `run.json` holds."""
 
     @cached_property
@@ -49,6 +53,10 @@ class RunTables:
             raise InputError("This study kept no predictions. Run it with --predictions, in a new folder.")
         return self._table("predictions")
 
+    def first_predictions(self, noise: float, repeats: int) -> pd.DataFrame:
+        """At one rate, and of the first repeats. All of a large study's may not fit in memory."""
+        return self._table("predictions", [("noise", "==", noise), ("repeat", "<=", repeats)])
+
     @cached_property
     def tuning(self) -> pd.DataFrame:
         return self._table("tuning")
@@ -56,6 +64,15 @@ class RunTables:
     @cached_property
     def splits(self) -> pd.DataFrame:
         return self._table("splits")
+
+    @property
+    def real_negatives(self) -> list[str]:
+        """The names of the negative sets that were not made by shuffling."""
+        return [name for name in self.rows["negatives"].unique() if name not in self.shuffled_negatives]
+
+    @property
+    def shuffled_negatives(self) -> list[str]:
+        return [name for name, files in self.info["study"]["negatives"].items() if files[0] in SHUFFLES]
 
     @property
     def failed(self) -> pd.DataFrame:
@@ -71,13 +88,21 @@ class RunTables:
 
     @cached_property
     def breakdown(self) -> pd.DataFrame:
-        """Each model's breakdown point: the noise rate from which its TPR is clearly under 0.8 of the clean one."""
+        """For each model: up to which noise rate its TPR is clearly over 0.8 of the clean one, and from which under."""
         return breakdown_points(self.rows)
 
     @cached_property
     def remedies(self) -> pd.DataFrame:
         """Each remedy's paired gain in balanced accuracy."""
         return compare_remedies(self.rows)
+
+    @cached_property
+    def groups(self) -> pd.DataFrame:
+        """Results for each of the user's groups. It is empty for a study with none, or that kept no predictions."""
+        study = self.info["study"]
+        if not (study["predictions"] and any(own.get("group") for own in (study, *study["datasets"].values()))):
+            return pd.DataFrame(columns=GROUP_COLUMNS)
+        return by_group(self.predictions, list(load_pools(self.folder)))
 
     @cached_property
     def rank_sums(self) -> pd.DataFrame:
@@ -99,6 +124,6 @@ class RunTables:
         except ValueError:
             raise InputError(f"{path} is damaged. Run `gpubench time` again, or delete the file.") from None
 
-    def _table(self, name: str) -> pd.DataFrame:
+    def _table(self, name: str, filters: list[tuple[str, str, Any]] | None = None) -> pd.DataFrame:
         with RunFolder(self.folder).reading(f"{name}.parquet") as path:
-            return pd.read_parquet(path)
+            return current_table(pd.read_parquet(path, filters=filters), self.info)

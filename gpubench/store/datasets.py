@@ -11,9 +11,10 @@ from gpubench import io
 from gpubench._utils.errors import InputError
 from gpubench._utils.files import atomically
 from gpubench.data.draws import key_of
-from gpubench.data.pool import Pool
+from gpubench.data.pool import POOL_FACTORS, Pool
 from gpubench.io.dataset import Dataset
 from gpubench.store.folder import RunFolder
+from gpubench.store.migrations import current_record, current_table
 
 POOLS = "data/pools.parquet"
 
@@ -50,28 +51,24 @@ def _is_whole(path: Path) -> bool:
     return True
 
 
-def load_pool(folder: Path, dataset: str, negatives: str) -> Pool:
-    return next(_pools(folder, dataset=dataset, negatives=negatives))
-
-
-def unshuffled_pools(folder: Path) -> Iterator[Pool]:
-    """The pools whose negatives are real rows. A table that several share is read once."""
-    return _pools(folder, shuffle="")
-
-
-def _pools(folder: Path, **wanted: str) -> Iterator[Pool]:
+def load_pools(folder: Path, **wanted: str) -> Iterator[Pool]:
+    """Those at the `wanted` levels; `shuffle=""` asks for real negatives. A table that several share is read once."""
     run = RunFolder(folder)
     with run.reading(POOLS) as path:
-        members = pd.read_parquet(path, filters=[(name, "==", value) for name, value in wanted.items()])
+        members = current_table(pd.read_parquet(path), current_record(run.record() or {}))
+    for name, level in wanted.items():
+        members = members[members[name] == level]
     for file, sharers in members.groupby("table", sort=False):
         with run.reading(f"data/{Path(file).name}") as path:
             table = io.read(io.Source(data=path))
-        for (dataset, negatives, shuffle), own in sharers.groupby(["dataset", "negatives", "shuffle"], sort=False):
+        for (dataset, negatives, relatives, shuffle), own in sharers.groupby([*POOL_FACTORS, "shuffle"], sort=False):
             samples, groups = (own[name].to_numpy(str) for name in ("sample", "group"))
             rows, labels = own["row"].to_numpy(np.intp), own["label"].to_numpy(bool)
-            yield Pool(dataset, negatives, table, rows, samples, labels, groups, shuffle=shuffle or None)
+            yield Pool(
+                dataset, negatives, table, rows, samples, labels, groups, shuffle=shuffle or None, relatives=relatives
+            )
 
 
 def _members(pool: Pool, table: str) -> pd.DataFrame:
-    facts = {"dataset": pool.dataset, "negatives": pool.negatives, "table": table, "shuffle": pool.shuffle or ""}
+    facts = {**pool.levels, "table": table, "shuffle": pool.shuffle or ""}
     return pd.DataFrame({**facts, "row": pool.rows, "sample": pool.samples, "label": pool.labels, "group": pool.groups})

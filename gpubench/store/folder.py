@@ -15,16 +15,16 @@ from gpubench._utils.files import atomically, draft_of, write_text
 from gpubench.store import checksums
 
 FORMAT = 2
-"""Format 1 has the same tables, so it opens as it is. It has other units, and records no `methods`."""
+"""Format 1 has other units, and records no `methods`. `migrations` reads the rest of it."""
 LOCK, RECORD, STUDY = ".lock", "run.json", "study.toml"
 SUBFOLDERS = ("units", "data", "figures")
 OUR_FILE = re.compile(
     r"run\.json|study\.toml|report\.html"
-    r"|(results|summary|comparisons|breakdown|remedies|rank_sums|variance_shares|timings|audit|audit-noise)\.csv"
+    r"|(results|summary|comparisons|breakdown|remedies|groups|rank_sums|variance_shares|timings|audit|audit-noise)\.csv"
     r"|(results|predictions|tuning|splits|data/pools)\.parquet"
     r"|data/[0-9a-f]{16}\.dataset"
     r"|units/(done|failed)-([0-9a-f]{32}){1,2}\.(arrow|parquet)"
-    r"|figures/(models|noise|remedies|rank-sums|variance-shares|box-plots|best-model|time-by-(model|rate)|speed-ups)"
+    r"|figures/(models|curves|noise|remedies|rank-sums|variance-shares|box-plots|best-model|time-by-(model|rate)|speed-ups)"
     r"(-\d)?\.(svg|png)"
 )
 RECORD_KEYS = (

@@ -21,7 +21,7 @@ class Model(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     algorithm: str
-    scale: bool = True
+    scale: bool = True  # but false for a user's estimator, which may have steps of its own, or need counts
     estimator: Any = None  # a scikit-learn-compatible classifier; in a file, only its description
     grid: dict[str, tuple[Any, ...]] = {}
 
@@ -58,7 +58,7 @@ class Model(BaseModel):
         grid = {**own.get("grid", {}), **{name: value for name, value in settings.items() if name not in own}}
         algorithm = own.get("algorithm")
         if algorithm == ESTIMATOR:
-            return own | {"grid": {name: _listed(values) for name, values in grid.items()}}
+            return {"scale": False} | own | {"grid": {name: _listed(values) for name, values in grid.items()}}
         if not isinstance(algorithm, str) or algorithm not in LEARNERS:
             raise ValueError(unknown("algorithm", algorithm, sorted(LEARNERS)))
         return own | {"grid": {name: _numbers(algorithm, name, grid[name]) for name in sorted(grid)}}

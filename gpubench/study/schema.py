@@ -49,7 +49,7 @@ class Study(Source):
     positives: dict[str, Files] = Field(default={})
     negatives: dict[str, Files] = Field(default={"given": ("given",)}, min_length=1)
     negative_shuffle: Literal["separate", "pooled"] = "separate"
-    relatives: Literal["group", "ignore"] = "group"
+    relatives: Levels[Literal["group", "ignore"]] = ("group",)
     shuffles: int = Field(default=100, ge=2, le=10_000)
     feature_sets: dict[str, FeatureSet] = Field(default={"all": "all"}, min_length=1)
     balance: bool = False

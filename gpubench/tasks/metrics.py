@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from gpubench._utils.compile_cache import cached_njit
 
 METRICS = ("accuracy", "tpr", "tnr", "balanced_accuracy", "precision", "f1", "mcc", "auc", "ter", "fpr", "fnr")
+ERROR_RATES = ("ter", "fpr", "fnr")  # the lower, the better
 
 
 class Confusion(NamedTuple):

@@ -3,10 +3,10 @@
 import io
 import textwrap
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import Any
 
 import matplotlib as mpl
@@ -19,6 +19,7 @@ from matplotlib.ticker import FuncFormatter
 from gpubench._utils.terminal import printable
 
 WIDTH, DPI, ROW = 7.2, 200, 0.2  # inches: a journal's two columns; dots per inch; inches for a bar or box
+NARROW = 3.7  # inches, at which type stays legible on a phone
 # Okabe and Ito's colours but for yellow, which is faint on white; then three of Paul Tol's muted ones.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9", "#000000", "#882255", "#999933", "#332288")
 MARKERS = "osD^vPX<>p"
@@ -60,6 +61,12 @@ def text(name: object, width: int = 44) -> str:
 class Chart(Figure):
     name: str
     caption: str
+    for_phones: Callable[[], "Chart"]
+
+    @property
+    def narrow_svg(self) -> bytes:
+        with house_style():
+            return self.for_phones().svg
 
     @cached_property
     def png(self) -> bytes:
@@ -84,6 +91,12 @@ class Chart(Figure):
 class Canvas:
     models: Sequence[str]
     subject: str  # what the data is, above every figure, since a figure travels without its page
+    narrow: bool = False
+
+    def draw(self, make: Callable[..., Chart], *data: Any) -> Chart:
+        chart = make(self, *data)
+        chart.for_phones = partial(make, replace(self, narrow=True), *data)
+        return chart
 
     @property
     def crowded(self) -> bool:
@@ -102,16 +115,24 @@ class Canvas:
         return [self.colour(level) if factor == "model" else GREY for level in levels]
 
     def chart(self, name: str, caption: str, height: float, **grid: Any) -> tuple[Chart, list[Axes]]:
-        chart = Chart((WIDTH, min(height, 100) + 0.25), layout="constrained")
+        """On a narrow canvas, panels that lay side by side go one under another."""
+        width, columns = NARROW if self.narrow else WIDTH, grid.get("ncols", 1)
+        if self.narrow and columns > 1:
+            height, grid = (
+                0.9 * columns * height,
+                grid | {"nrows": columns * grid.get("nrows", 1), "ncols": 1, "sharex": False},
+            )
+        lines = textwrap.wrap(self.subject, int(16 * width))
+        chart = Chart((width, min(height, 100) + 0.1 + 0.15 * len(lines)), layout="constrained")
         chart.name, chart.caption = name, caption
-        heading = "\n".join(text(line, 120) for line in textwrap.wrap(self.subject, 115))
+        heading = "\n".join(text(line, 120) for line in lines)
         chart.suptitle(heading, x=0.006, horizontalalignment="left", fontsize=7.5, color="#555555")
         return chart, list(chart.subplots(squeeze=False, **grid).flat)
 
 
 def name_rows(axes: Axes, labels: Iterable[object]) -> None:
     """Names down the side, the first on top."""
-    names = [text(label) for label in labels]
+    names = [text(label, 44 if axes.figure.bbox.width > NARROW * axes.figure.dpi else 30) for label in labels]
     axes.set_yticks(np.arange(len(names)), names)
     axes.set_ylim(len(names) - 0.4, -0.6)
     axes.tick_params(axis="y", length=0)

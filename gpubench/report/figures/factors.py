@@ -1,6 +1,6 @@
 """The factorial paper's figures, for whichever factors vary."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,16 +10,18 @@ from matplotlib.colors import to_rgba
 
 from gpubench.report.figures.canvas import GREY, ROW, Canvas, Chart, name_rows, text
 from gpubench.report.phrases import NAMES, capital, joined, level, percent, term_name
-from gpubench.stats.factors import HIGHER_ORDER, PAIR, SPLITS, varying
+from gpubench.stats.factors import HIGHER_ORDER, PAIR, SPLITS, on_shared_cells, varying
 
-BOXES = "Boxes span the quartiles, the line is the median, and whiskers hold the middle 95%."
+BOXES = "A box holds the middle half of the results, its line is the median, and whiskers hold the middle 95%."
+SHARED = "Levels are compared only where all of them have results."
 MOST_PANELS, MOST_BOXES = 4, 48  # across; down a panel
 
 
 def rank_chart(canvas: Canvas, ranks: pd.DataFrame) -> Chart:
     caption = (
-        f"Rank sums of each factor's levels. All results are ranked by {NAMES[ranks['metric'].iloc[0]]}, 1 for the "
-        "best. Each sum is divided by that of as many results drawn at random, so under 1 is better than average."
+        f"A factor is something that the study varied, and its values are its levels. Results are ranked by "
+        f"{NAMES[ranks['metric'].iloc[0]]}, and each level's ranks are summed. Under 1, a level scores higher than "
+        f"average, which for a set of data means easier, not better. {SHARED}"
     )
     factors = dict(list(ranks.groupby("factor", sort=False)))
     chart, panels = _stacked(canvas, "rank-sums", caption, {name: len(own) for name, own in factors.items()})
@@ -30,7 +32,7 @@ def rank_chart(canvas: Canvas, ranks: pd.DataFrame) -> Chart:
         axes.axvline(1, color="black", linewidth=0.6)
         name_rows(axes, (level(factor, value) for value in own["level"]))
     reach = 1.15 * max((ranks["relative"] - 1).abs().max(), 0.1)
-    panels[-1].set(xlim=(1 - reach, 1 + reach), xlabel="Rank sum, relative to chance (lower is better)")
+    panels[-1].set(xlim=(1 - reach, 1 + reach), xlabel="Rank sum, over the average")
     return chart
 
 
@@ -38,24 +40,26 @@ def variance_chart(canvas: Canvas, shares: pd.DataFrame) -> Chart:
     metric, share = NAMES[shares["metric"].iloc[0]], shares.set_index("term")["share"]
     rest = share.index.isin([HIGHER_ORDER, SPLITS])
     share = pd.concat([share[~rest].sort_values(ascending=False), share[rest]])
-    caption = f"Share of the variance in {metric} that each factor and each pair of factors explains, then the rest."
+    caption = f"Share of the variation (variance) in {metric} that each factor, and each pair, explains."
     chart, (axes,) = canvas.chart("variance-shares", caption, 0.6 + ROW * len(share))
     shades = [
         "#D5D9DE" if term in (HIGHER_ORDER, SPLITS) else GREY if PAIR in term else "#3D4752" for term in share.index
     ]
     bars = axes.barh(np.arange(len(share)), 100 * share, 0.7, color=shades)
     axes.bar_label(bars, list(map(percent, share)), padding=3, size=7)
-    axes.set(xlabel=f"Share of the variance in {metric}, %", xlim=(0, 112 * share.max()))
+    axes.set(xlabel="Share of the variance, %", xlim=(0, 112 * share.max()))
     name_rows(axes, (capital(term_name(term)) for term in share.index))
     return chart
 
 
-def box_chart(canvas: Canvas, rows: pd.DataFrame, metric: str) -> Chart:
-    factors = varying(rows)
-    caption = f"{capital(NAMES[metric])} at each level of each factor, over all splits and other factors. {BOXES}"
-    chart, panels = _stacked(canvas, "box-plots", caption, {name: rows[name].nunique() for name in factors})
-    for axes, factor in zip(panels, factors, strict=True):
-        boxes = _quantiles(rows, [factor], metric)
+def boxes_by_factor(rows: pd.DataFrame, factors: Iterable[str], metric: str) -> dict[str, pd.DataFrame]:
+    return {factor: _quantiles(on_shared_cells(rows, factor), [factor], metric) for factor in factors}
+
+
+def box_chart(canvas: Canvas, by_factor: dict[str, pd.DataFrame], metric: str) -> Chart:
+    caption = f"{capital(NAMES[metric])} at each level of each factor, over all splits. {SHARED} {BOXES}"
+    chart, panels = _stacked(canvas, "box-plots", caption, {name: len(own) for name, own in by_factor.items()})
+    for axes, (factor, boxes) in zip(panels, by_factor.items(), strict=True):
         boxes = boxes.sort_index() if factor == "noise" else boxes.sort_values(0.5, ascending=False, kind="stable")
         _draw_boxes(axes, boxes, canvas.fills(factor, boxes.index))
         name_rows(axes, (level(factor, value) for value in boxes.index))
@@ -66,7 +70,7 @@ def box_chart(canvas: Canvas, rows: pd.DataFrame, metric: str) -> Chart:
 def one_model_chart(canvas: Canvas, rows: pd.DataFrame, model: str, metric: str) -> Chart:
     """`rows` are that model's, and at least two factors vary in them."""
     across, down, pooled = _arrangement(rows)
-    caption = f"{capital(NAMES[metric])} of {model}, the leading model, across the other factors. {BOXES}"
+    caption = f"{capital(NAMES[metric])} of {model}, the recommended model, across the other factors. {BOXES}"
     caption += f" Each box pools {joined(NAMES[name] for name in pooled)}." * bool(pooled)
     order = rows[down].drop_duplicates().set_index(down).index
     parts = list(rows.groupby(across[0], sort=False)) if across else [("", rows)]
@@ -74,7 +78,7 @@ def one_model_chart(canvas: Canvas, rows: pd.DataFrame, model: str, metric: str)
     chart, panels = canvas.chart("best-model", caption, 0.9 + 0.85 * ROW * len(order), **grid)
     for axes, (value, own) in zip(panels, parts, strict=True):
         _draw_boxes(axes, _quantiles(own, down, metric).reindex(order), [canvas.colour(model)] * len(order))
-        axes.set_title(text(level(across[0], value), 72 // len(parts)) if across else "")
+        axes.set_title(text(level(across[0], value), 28 if canvas.narrow else 72 // len(parts)) if across else "")
         name_rows(axes, (", ".join(map(level, down, key)) for key in order.to_frame().to_numpy(object)))
         firsts = pd.factorize(order.get_level_values(0))[0]
         for place in np.flatnonzero(np.diff(firsts)) if len(down) > 1 else ():

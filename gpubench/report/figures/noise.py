@@ -11,9 +11,10 @@ from matplotlib.colors import Normalize
 from gpubench.report.figures.canvas import ROW, Canvas, Chart, name_rows, text
 from gpubench.report.phrases import NAMES, capital, flipped, number
 from gpubench.report.views import View
-from gpubench.stats.paired import ALPHA, class_sizes, majority_share
+from gpubench.stats.paired import ALPHA, majority_share
+from gpubench.stats.splits import split_sizes
 
-LEGEND_CHARACTERS = 118
+LEGEND_CHARACTERS = 16.4  # in an inch
 NOISE_AXIS = "Training labels flipped (%)"
 TITLES = {
     "accuracy": "Accuracy",
@@ -25,7 +26,7 @@ TITLES = {
 
 def models_chart(canvas: Canvas, view: View) -> Chart:
     ranking, metrics = view.ranking(view.rates[0]), list(TITLES)[1:]
-    caption = f"Each model with {flipped(view.rates[0])}{view.remedy}. {_spread(view, 'Bars')}"
+    caption = f"Each model with {flipped(view.rates[0])}{view.remedy}. {_spread(view)}"
     chart, panels = canvas.chart(f"models{view.suffix}", caption, 0.7 + ROW * len(ranking), ncols=3, sharey=True)
     for axes, metric in zip(panels, metrics, strict=True):
         low, mean, high = _interval(ranking, metric)
@@ -39,25 +40,30 @@ def models_chart(canvas: Canvas, view: View) -> Chart:
 
 
 def noise_chart(canvas: Canvas, view: View) -> Chart:
-    caption = f"Performance on clean test labels as more training labels are flipped{view.remedy}. "
+    caption = f"Calls on test samples, whose labels are never flipped, as more training labels are{view.remedy}. "
+    caption += "Accuracy is the share of all samples called rightly. "
     if canvas.crowded:
         return _noise_map(
             canvas, view, caption + f"Each square is the {view.title if view.pooled else 'mean over splits'}."
         )
-    chart, panels = canvas.chart(
-        f"noise{view.suffix}", caption + _spread(view, "Bands"), 5, nrows=2, ncols=2, sharex=True
-    )
+    chart, panels = canvas.chart(f"noise{view.suffix}", caption + _spread(view), 5, nrows=2, ncols=2, sharex=True)
+    # Bands would merge into grey, so each model has bars, a little to one side of the others'.
+    models = [model for model in canvas.models if (view.cells["model"] == model).any()]
+    gap = 100 * min(0.6 * np.diff(view.rates).min() / len(models), 0.012 * np.ptp(view.rates))
+    gap = max(gap, 0.6 * np.ptp(view.rates)) * (not view.pooled)
     for letter, axes, metric in zip("abcd", panels, TITLES, strict=True):
         lines = {}
-        for model in (model for model in canvas.models if (view.cells["model"] == model).any()):
+        for place, model in enumerate(models):
             own = view.cells[view.cells["model"] == model]
-            low, mean, high = _interval(own, metric)
-            axes.fill_between(100 * own["noise"], low, high, color=canvas.colour(model), alpha=0.12, linewidth=0)
-            (lines[model],) = axes.plot(100 * own["noise"], mean, **canvas.pen(model))
-        axes.set(title=f"({letter}) {TITLES[metric]}", ylabel="%", xlabel=NOISE_AXIS * (letter in "cd"))
+            (low, mean, high), x = _interval(own, metric), 100 * own["noise"] + gap * (place - (len(models) - 1) / 2)
+            axes.vlines(x, low, high, color=canvas.colour(model), alpha=0.6, linewidth=0.7)
+            (lines[model],) = axes.plot(x, mean, **canvas.pen(model))
+        axes.set(
+            title=f"({letter}) {TITLES[metric]}", ylabel="%", xlabel=NOISE_AXIS * (letter in "cd" or canvas.narrow)
+        )
         axes.xaxis.set_major_formatter("{x:g}")
         axes.grid(axis="y")
-    majority = 100 * majority_share(class_sizes(view.own(view.results.rows))).mean()
+    majority = 100 * majority_share(split_sizes(view.own(view.results.rows))).mean()
     lines["always the larger class"] = panels[0].axhline(majority, color="#555555", linestyle="--", linewidth=0.8)
     for axes in panels:
         _keep_to_percentages(axes.yaxis)
@@ -72,7 +78,7 @@ def remedies_chart(canvas: Canvas, view: View) -> Chart:
     caption = (
         f"Change in balanced accuracy, in points, against the remedy \N{LEFT SINGLE QUOTATION MARK}{baseline}"
         "\N{RIGHT SINGLE QUOTATION MARK} on the same splits. A blank was skipped or failed. "
-        + f"A star marks p < {ALPHA} after Holm's correction."
+        + "A star marks a change that chance does not explain."
         * (not view.pooled)
     )
     height = 0.4 + len(remedies) * (0.35 + ROW * len(models))
@@ -83,8 +89,10 @@ def remedies_chart(canvas: Canvas, view: View) -> Chart:
         gain, p = (means.loc[remedy, name].unstack().reindex(index=models, columns=rates) for name in means)
         _heat_map(axes, gain, "RdBu", Normalize(-1.8 * reach, 1.8 * reach))  # pale enough for black text
         for row, column in np.argwhere(gain.notna()):
+            change = gain.iloc[row, column]
+            label = number(change, "+", 0 if canvas.narrow else 1)
             star = "*" * int(p.iloc[row, column] < ALPHA and not view.pooled)
-            axes.text(column, row, number(gain.iloc[row, column], "+") + star, ha="center", va="center", size=7)
+            axes.text(column, row, label + star, ha="center", va="center", size=7)
         axes.set_title(remedy)
     panels[-1].set_xlabel(NOISE_AXIS)
     return chart
@@ -92,7 +100,7 @@ def remedies_chart(canvas: Canvas, view: View) -> Chart:
 
 def legend(chart: Chart, handles: dict[str, Any]) -> None:
     widest_first = np.sort([len(text(name)) + 8 for name in handles])[::-1]
-    columns = int((widest_first.cumsum() <= LEGEND_CHARACTERS).sum())
+    columns = int((widest_first.cumsum() <= LEGEND_CHARACTERS * chart.get_figwidth()).sum()) or 1
     # Labels are set afterwards, since Matplotlib may leave out one that starts with an underscore.
     drawn = chart.legend(handles.values(), ["name"] * len(handles), loc="outside lower center", ncols=columns)
     for label, name in zip(drawn.get_texts(), handles, strict=True):
@@ -137,9 +145,9 @@ def _keep_to_percentages(axis: Any) -> None:
     axis.axes.set(**{f"{axis.axis_name}lim": (low - margin, high + margin)})
 
 
-def _spread(view: View, marks: str) -> str:
+def _spread(view: View) -> str:
     if view.pooled:
         return f"Points are the {view.title}; summary.csv has each one's interval."
     if view.cells["accuracy_low"].isna().all():
         return "One split gives no interval."
-    return f"Points are means over splits. {marks} are 95% intervals, corrected for the splits' overlap."
+    return "Points are means over splits, and bars are 95% intervals."

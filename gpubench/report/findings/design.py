@@ -1,0 +1,92 @@
+"""What the figures are figures of: strangers or relatives, and real negatives or shuffled ones."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import pandas as pd
+
+from gpubench._utils.wording import counted
+from gpubench.data.pool import POOL_FACTORS
+from gpubench.report.classes import source_of
+from gpubench.report.phrases import Note, joined, percent, span
+from gpubench.report.views import View
+from gpubench.stats.comparisons import baseline_remedy
+from gpubench.stats.run_tables import RunTables
+from gpubench.study import BY_COLUMN
+
+KEPT_TOGETHER = {
+    "copies": "copies of a sample",
+    "pedigree": "full sibs in the pedigree",
+    "markers": "families that the markers show",
+    "sequence": "hairpins that share 20 bases in a row",
+}
+
+
+def question(view: View) -> str:
+    info, wanted = view.results.info, set(view.contexts[list(POOL_FACTORS)].itertuples(index=False, name=None))
+    pools = [own for own in info["inputs"] if tuple(own[name] for name in POOL_FACTORS) in wanted]
+    found = [own["families"] for own in pools if own["families"]]
+    columns = sorted({column for own in pools if (column := source_of(info, own["dataset"]).get("group"))})
+    groups = f" Each is from a {' or '.join(columns)} that the model has not seen." * bool(columns)
+    if (view.contexts["scheme"] == BY_COLUMN).all():
+        kin = max((own["tested_with_kin"] for own in found), default=0)
+        shared = f" Of them, {kin:,} have a copy or close relative in the training part, which makes them easier."
+        return "How well a model calls the samples of the test part that you named." + shared * bool(kin)
+    if not found:
+        return (
+            "How well a model calls new samples that may have relatives, or copies, among those that it learnt from."
+            f"{groups} On unrelated samples it may do worse."
+        )
+    return (
+        f"How well a model calls new samples with no {_absent(found)} among those that it learnt from.{groups} "
+        + _found(found, pools)
+    )
+
+
+def _absent(found: list[dict[str, Any]]) -> str:
+    return "copy" if all(list(own["evidence"]) == ["copies"] for own in found) else "copy or close relative"
+
+
+def _found(found: list[dict[str, Any]], pools: list[dict[str, Any]]) -> str:
+    evidence = [words for name, words in KEPT_TOGETHER.items() if any(name in own["evidence"] for own in found)]
+    related, groups = ([own[name] for own in found] for name in ("samples", "groups"))
+    sentences = [f"No split divides {joined(evidence, word='or')}."]
+    if not any(related):
+        sentences = [f"The search for {joined(evidence)} found none."]
+    elif len(found) == 1:
+        sentences.append(f"That concerns {related[0]:,} samples, in {counted(groups[0], 'group')}.")
+    else:
+        sentences.append(f"That concerns {span(min(related), max(related))} samples in each set.")
+    if evidence == [KEPT_TOGETHER["copies"]] and any(own["kind"] == "genotypes" for own in pools):
+        sentences.append(
+            "There is no pedigree, and the markers are too few or too closely linked to show kinship, so relatives "
+            "may remain. If you know the families, name their column with --group."
+        )
+    if any(related):
+        sentences.append("--relatives ignore asks how well it calls relatives.")
+    return " ".join(sentences)
+
+
+def shuffled_negatives(results: RunTables) -> Iterator[Note]:
+    table = on_real_negatives(results)
+    if table.empty:
+        return
+    start = "These are made by shuffling the positives' own values, so a model can learn to spot shuffling alone."
+    if table["real_tnr_mean"].isna().all():
+        yield Note("Shuffled negatives", f"{start} No model was scored on real negatives, and any may fail on them.")
+        return
+    worst = table.loc[(table["tnr_mean"] - table["real_tnr_mean"]).dropna().groupby("negatives", sort=False).idxmax()]
+    parts = [
+        f"Trained against {negatives}, {model} clears {percent(own['tnr_mean'])} of those and "
+        f"{percent(own['real_tnr_mean'])} of real negatives."
+        for (negatives, model), own in worst.iterrows()
+    ]
+    advice = "Train against real negatives." if not results.real_negatives else "The findings above use real ones."
+    yield Note("Shuffled negatives", " ".join([start, "The widest gaps:", *parts, advice]))
+
+
+def on_real_negatives(results: RunTables) -> pd.DataFrame:
+    """For each set of shuffled negatives and each model: its mean TNR on them, and on real ones, at the lowest rate."""
+    cells = results.summary[results.summary["negatives"].isin(results.shuffled_negatives)]
+    cells = cells[(cells["noise"] == cells["noise"].min()) & (cells["remedy"] == baseline_remedy(results.summary))]
+    return cells.groupby(["negatives", "model"], sort=False)[["tnr_mean", "real_tnr_mean"]].mean()

@@ -1,0 +1,98 @@
+"""What the splits of one cell say together: their weighted mean, and how uncertain it is.
+
+Two things make a mean uncertain. Results vary from split to split, and the splits overlap, so their number counts
+for less than it seems (Nadeau and Bengio, 2003). And the samples are finite: however many splits there are, and
+however well they agree, 20 carriers are only 20.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+CONFIDENCE = 0.95
+BORROWED_SPLITS = 3  # the variance that test samples alone would give counts for as much as this many splits
+
+Floats = NDArray[np.float64]
+
+
+class Part(NamedTuple):
+    """A metric is the mean of one or two of these."""
+
+    column: str
+    weight: str  # the split size by which splits are weighed
+    trials: str  # the split size of which it is a share, or behaves as one
+
+
+def parts_of(metric: str) -> list[Part]:
+    if metric == "balanced_accuracy":
+        return parts_of("tpr") + parts_of("tnr")
+    sizes = {
+        "tpr": "test_positives",
+        "fnr": "test_positives",
+        "tnr": "test_negatives",
+        "fpr": "test_negatives",
+        "real_tnr": "test_negatives",
+    }
+    if size := (sizes | {"accuracy": "rows", "ter": "rows"}).get(metric):
+        return [Part(metric, size, size)]
+    return [Part(metric, "rows", {"precision": "called", "f1": "involved"}.get(metric, "pairs"))]
+
+
+def split_sizes(rows: pd.DataFrame) -> pd.DataFrame:
+    """For each result row: counts of its test samples, and `overlap`, its test rows over its training rows."""
+    tp, fp, tn, fn, train = (
+        rows[name].to_numpy("f8", na_value=np.nan) for name in ("tp", "fp", "tn", "fn", "train_rows")
+    )
+    positives, negatives, total = tp + fn, tn + fp, tp + fp + tn + fn
+    sizes = {
+        "test_positives": positives,
+        "test_negatives": negatives,
+        "rows": total,
+        "called": tp + fp,
+        "involved": total - tn,
+    }
+    return pd.DataFrame(sizes | {"pairs": 2 * positives * negatives / total, "overlap": total / train}, rows.index)
+
+
+def as_share(values: Any, metric: str) -> Any:
+    """From 0 to 1, as all metrics but MCC already are."""
+    return (values + 1) / 2 if metric == "mcc" else values
+
+
+class Cells:
+    """Sums over the splits of each cell. `cell` numbers them from 0, and a split counts only where it is `known`."""
+
+    def __init__(self, cell: NDArray[np.intp], known: NDArray[np.bool_]) -> None:
+        self._cell, self._known = cell, known
+        self.splits = np.bincount(cell, known).astype("f8")
+
+    def mean(self, values: Any, weights: Any = 1.0) -> Floats:
+        return self._sum(values * weights) / self._sum(weights)
+
+    def deviations(self, values: Any, weights: Any) -> Floats:
+        """Each split's pull on the weighted mean. With equal weights, it is its distance from the mean."""
+        return (values - self.mean(values, weights)[self._cell]) * weights / self.mean(weights)[self._cell]
+
+    def variance(self, deviations: Floats) -> Floats:
+        return self._sum(deviations**2) / np.where(self.splits > 1, self.splits - 1, np.nan)
+
+    def _sum(self, values: Any) -> Floats:
+        return np.bincount(self._cell, np.where(self._known, values, 0)).astype("f8")
+
+
+def worth(splits: Floats, overlap: Floats) -> Floats:
+    """How many independent test parts the splits are worth. With endless splits, it is all the samples, once."""
+    return (1 + overlap) / (1 / splits + overlap)
+
+
+def variance_of_mean(cells: Cells, deviations: Floats, of_sampling: Floats, overlap: Floats) -> tuple[Floats, Floats]:
+    """And its degrees of freedom. `of_sampling` is the variance that a test part's own size gives to one split.
+
+    Three splits say little about their variance, and can agree by luck. So it is drawn towards `of_sampling`, by less
+    the more splits there are.
+    """
+    freedom, expected = cells.splits - 1 + BORROWED_SPLITS, of_sampling / (1 + overlap)
+    steadied = ((cells.splits - 1) * cells.variance(deviations) + BORROWED_SPLITS * expected) / freedom
+    return steadied * (1 / cells.splits + overlap), freedom
