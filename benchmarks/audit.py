@@ -1,4 +1,4 @@
-"""`audit` beside cleanlab, with 5% of labels flipped. Needs cleanlab: pip install cleanlab.
+"""`audit` on labels that mean nothing; and beside cleanlab, with 5% of labels flipped (pip install cleanlab).
 
 cleanlab gets its best chance: out-of-fold probabilities from its own default model, and from each of the models
 that the audit itself tuned, with both of its main rules. The line shown is the one with the highest F1.
@@ -20,6 +20,40 @@ SOURCES = {
     "1000 Genomes": Source(data=HERE / "../../shared/data/genotypes/1kg_chr15_66Mb.bed", carriers_of="rs74597156"),
 }
 SEEDS = (0, 1, 2)
+
+
+def on_null_sets(scratch, options):
+    """Labels are random: for each sample, for each family of full sibs, or for each sample that is entered thrice."""
+
+    def null_set(kind, rng):
+        units = int(rng.choice([30, 60, 150, 400]))
+        if kind == "families":
+            size, units = int(rng.integers(3, 10)), min(units, 60)
+            parents = rng.random((units, 1, 2, 2, 1000)) < rng.uniform(0.1, 0.9, 1000)
+            strand = rng.integers(2, size=(units, size, 2, 40)).repeat(25, axis=3)
+            values = np.where(strand, parents[..., 1, :], parents[..., 0, :]).sum(axis=2).reshape(-1, 1000)
+        else:
+            shape, size = (units, rng.choice([20, 100, 500])), 3 if kind == "copies" else 1
+            values = rng.normal(size=shape) if kind == "measurements" else rng.binomial(2, 0.3, shape).repeat(size, 0)
+        return values, (rng.permutation(units) < max(8, units * rng.choice([0.1, 0.3, 0.5]))).repeat(size)
+
+    def row(number, kind):
+        sets = (null_set(kind, np.random.default_rng([number, seed])) for seed in range(25))
+        audits = [
+            gpubench.audit(*own, out=scratch / f"{kind}-{seed}", device=options.device, quiet=True)
+            for seed, own in enumerate(sets)
+        ]
+        return (
+            kind,
+            len(audits),
+            sum(not own.cannot_tell for own in audits),
+            sum(own.samples["suspect"].any() for own in audits),
+        )
+
+    kinds = ("genotypes", "measurements", "families", "copies")
+    print_table(
+        "Audits of random labels", ["data", "sets", "given a rate", "given a suspect"], map(row, range(4), kinds)
+    )
 
 
 def beside_cleanlab(scratch, options):

@@ -30,6 +30,7 @@ TABLES = {
     "scaling": scaling.scheduler,
     "findings": findings.factorial,
     "audit": audit.beside_cleanlab,
+    "audit-null": audit.on_null_sets,
     "grids": grids.default_grids,
     "large": studies.large,
 }

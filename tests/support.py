@@ -44,6 +44,14 @@ def continuous(rows=240, features=12, seed=0):
     return values, values[:, :3].sum(axis=1) + rng.normal(0, 0.8, rows) > 0.4
 
 
+def full_sibs(families=20, size=10, markers=1500, seed=0):
+    """Calls of unrelated couples' offspring, family by family. Blocks of 25 markers are inherited together."""
+    rng = np.random.default_rng(seed)
+    parents = rng.random((families, 1, 2, 2, markers)) < rng.uniform(0.1, 0.9, markers)
+    strand = rng.integers(2, size=(families, size, 2, markers // 25 + 1)).repeat(25, axis=3)[..., :markers]
+    return np.where(strand, parents[..., 1, :], parents[..., 0, :]).sum(axis=2, dtype="i1").reshape(-1, markers)
+
+
 def with_gaps(calls, rate, seed=0):
     return np.where(np.random.default_rng(seed).random(calls.shape) < rate, GAP, calls).astype("i1")
 

@@ -29,7 +29,7 @@ def run(
     """
     terminal = Terminal(quiet)
     results = Results(run_study(request_for(data, labels, **settings), terminal))
-    results.report.write(page=report)
+    results.report.write(page=report, threads=settings.get("threads"))
     for note in results.distrust:
         terminal.say(str(note))
     return results

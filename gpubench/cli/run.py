@@ -51,7 +51,7 @@ def _carry_out(request: "Request", dry_run: bool, *, page: bool) -> None:
         print_plan(request)
         return
     results = Results(folder := run_study(request, Terminal()))
-    results.report.write(page=page)
+    results.report.write(page=page, threads=request.resources.threads)
     print_closing(results, folder, page=page)
     if len(results.failed):
         raise typer.Exit(1)

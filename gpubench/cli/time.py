@@ -42,7 +42,7 @@ def time(
     timings = compare(plans, budget, request.resources.threads, terminal)
     with atomically(folder / "timings.csv") as partial:
         write_csv(timings, partial)
-    Results(folder).report.write(page=not no_report)
+    Results(folder).report.write(page=not no_report, threads=request.resources.threads)
     _print(timings, f"Timings are in {folder / 'timings.csv'}")
     if timings["message"].any():
         raise typer.Exit(1)

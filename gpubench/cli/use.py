@@ -62,5 +62,8 @@ def _verdicts(found: "Audit") -> list[str]:
         for name, labelled, wrong, rate, low, high in found.noise.itertuples(index=False)
     ]
     lines.append(f"Labels more likely wrong than right: {len(suspects):,}.")
+    lines += ["Check them before you relabel: a sample that the features cannot explain looks the same."] * bool(
+        len(suspects)
+    )
     shown = suspects.head(SHOWN).itertuples()
     return lines + [f"  {row.sample}  labelled {row.label!r}  {row.probability_wrong:.1%}" for row in shown]

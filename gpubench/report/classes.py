@@ -28,7 +28,7 @@ def _words(info: dict[str, Any], pool: dict[str, Any]) -> ClassWords:
     source, (negative, positive) = source_of(info, pool["dataset"]), pool["classes"]
     if variant := source.get("carriers_of"):
         words = ClassWords(f"carriers of {variant}", "non-carriers")
-    elif (negative, positive) == ("negative", "positive") or (not source.get("label") and positive == "1"):
+    elif (negative, positive) == ("negative", "positive") or (not source.get("label") and positive in ("1", "True")):
         words = ClassWords()
     else:
         start = f"samples with {source['label']} =" if source.get("label") else "samples labelled"

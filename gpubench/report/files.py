@@ -5,6 +5,7 @@ from pathlib import Path
 
 from gpubench._utils.files import atomically, write_text
 from gpubench._utils.spreadsheet import write_csv
+from gpubench._utils.threads import using_threads
 from gpubench.report.distrust import cautions
 from gpubench.report.findings import findings
 from gpubench.report.phrases import Note
@@ -33,10 +34,10 @@ class Report:
     def distrust(self) -> list[Note]:
         return cautions(self.results)
 
-    def write(self, *, page: bool = True) -> None:
+    def write(self, *, page: bool = True, threads: int | None = None) -> None:
         """An earlier page and its figures go even where no new ones are wanted: they may describe other results."""
         folder = self.results.folder
-        with RunFolder(folder).locked():
+        with RunFolder(folder).locked(), using_threads(threads):
             for name in TABLES:
                 with atomically(folder / f"{name}.csv") as partial:
                     write_csv(getattr(self.results, name), partial)
@@ -50,9 +51,9 @@ class Report:
 
         html, charts = render_page(self.results, self.findings, self.distrust)
         images = {
-            folder / FIGURES / f"{chart.name}.{kind}": content
-            for chart in charts
-            for kind, content in (("svg", chart.svg), ("png", chart.png))
+            folder / FIGURES / f"{name}.{kind}": content
+            for name, own in charts.items()
+            for kind, content in (("svg", own.svg), ("png", own.png))
         }
         for path, content in images.items():
             with atomically(path) as partial:

@@ -15,7 +15,7 @@ from gpubench.stats.factors import varying
 from gpubench.stats.run_tables import RunTables
 
 if TYPE_CHECKING:
-    from gpubench.report.figures.canvas import Chart
+    from gpubench.report.figures.images import Images
 
 PLURALS = {"remedy": "remedies", "relatives": "rules for relatives"}
 FILES = {
@@ -33,7 +33,8 @@ FILES = {
 }
 
 
-def render_page(results: RunTables, findings: list[Note], distrust: list[Note]) -> tuple[str, list["Chart"]]:
+def render_page(results: RunTables, findings: list[Note], distrust: list[Note]) -> tuple[str, dict[str, "Images"]]:
+    from gpubench.report.figures.images import images_of
     from gpubench.report.sections import charts_in, sections_of
 
     sections, qc = sections_of(results), results.info["qc"]
@@ -45,8 +46,8 @@ def render_page(results: RunTables, findings: list[Note], distrust: list[Note]) 
         "sources": sources(results),
     }
     parts["files"] = {name: holds for name, holds in FILES.items() if (results.folder / name).exists()}
-    html = _render("page.html", results, findings=findings, distrust=distrust, **parts)
-    return html, charts_in(sections)
+    images = images_of(charts_in(sections))
+    return _render("page.html", results, findings=findings, distrust=distrust, images=images, **parts), images
 
 
 def render_notebook(results: RunTables, findings: list[Note], distrust: list[Note]) -> str:

@@ -10,6 +10,7 @@ from gpubench.stats.factors import HIGHER_ORDER, PAIR, SPLITS
 from gpubench.study.layers import NOT_FILES
 
 MISSING, MINUS, TIMES = "\N{EN DASH}", "\N{MINUS SIGN}", "\N{MULTIPLICATION SIGN}"
+SPACE = "\N{NO-BREAK SPACE}"
 NAMES = {
     "dataset": "dataset",
     "negatives": "negative set",
@@ -71,7 +72,7 @@ def term_name(term: str) -> str:
 
 
 def p_value(p: float) -> str:
-    return MISSING if pd.isna(p) else "< 0.001" if p < 0.001 else f"{p:.3f}"
+    return MISSING if pd.isna(p) else f"<{SPACE}0.001" if p < 0.001 else f"{p:.3f}"
 
 
 def span(low: float, high: float, form: str = ",") -> str:
@@ -111,7 +112,7 @@ def amount(value: float) -> str:
 
 
 def interval(mean: float, low: float, high: float, sign: str = "") -> str:
-    return number(mean, sign) + (f" ({number(low)} to {number(high)})" if pd.notna(low) else "")
+    return number(mean, sign) + (f" ({number(low)}{SPACE}to{SPACE}{number(high)})" if pd.notna(low) else "")
 
 
 def subject(info: dict[str, Any]) -> str:

@@ -60,7 +60,7 @@ def finished_unit(plan: Plan, cells: Cells, outcomes: Outcomes, seconds: float) 
     results = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
     counts = matrices.preprocessor.counts_[batch.matrix]
     columns = {
-        **{name: pa.array(values, mask=failed) for name, values in results.items()},
+        **{name: pa.array(values, mask=failed | np.isnan(values)) for name, values in results.items()},
         **{f"features_{name}": own for name, own in zip(FEATURE_COUNTS, counts.T, strict=True)},
         **_status(outcomes),
         **_tuning(refits, failed),

@@ -23,7 +23,7 @@ LEAST_NOISE, MOST_NOISE = 1e-9, 0.5
 STARTING_RATES = (0.01, 0.2)
 LEAST_Z = 3.3  # for the scores' AUC. Held-out scores stray further by chance than independent ones do.
 PROFILE_DROP = 3.84 / 2  # of the log-likelihood, at the ends of a 95% interval
-WIDEST, TIMES_COUNTING = 0.15, 2  # a rate's interval must be within this, or this many times that of known truth
+LONGEST_REACH = 0.1  # of a rate's interval, to one side; or twice as far as if the truth were known
 NO_SIGNAL = "the features do not predict the labels better than chance"
 WEAK_SIGNAL = "the features explain the labels too weakly to tell a wrong label from a sample that is hard to call"
 
@@ -53,7 +53,11 @@ def estimate_mislabelling(labels: NDArray[np.bool_], scores: Floats, groups: NDA
         np.array([_limit(best, own, end, design, labels) for own in (-2, -1)]) for end in (LEAST_NOISE, MOST_NOISE)
     )
     counting = np.ptp(binomial_interval(rates, np.array([(1 - chance).sum(), chance.sum()])), axis=0)
-    if (high == MOST_NOISE).any() or (high - low > np.maximum(WIDEST, TIMES_COUNTING * counting)).any():
+    reach, odds = np.maximum(LONGEST_REACH, counting), design @ best.x[:-2]
+    # Where the samples fall into two clusters, a gentle slope fits as well as noise does, but noise is the likelier.
+    has_gap = np.mean(np.abs(odds) < odds.std() / 4) < 0.05
+    is_vague = (high - rates > 1.5 * reach if has_gap else np.maximum(high - rates, rates - low) > reach).any()
+    if is_vague or (high == MOST_NOISE).any() or rates.sum() > MOST_NOISE:
         return Mislabelling(*unknown, WEAK_SIGNAL)
     return Mislabelling(
         np.where(labels, negative, positive) / (negative + positive), np.column_stack([rates, low, high])

@@ -31,12 +31,25 @@ def uneven(seed):
 def test_rank_sums_match_scipy(seed):
     rows = uneven(seed)
     table, rows = rank_sums(rows).query("metric == 'accuracy'"), rows.dropna(subset="accuracy")
-    ranks = rankdata(rows["fp"] + rows["fn"])
     assert len(table) == 8
     for own in table.itertuples():
-        chosen = ranks[rows[own.factor] == own.level]
+        others = [name for name in LEVELS if name != own.factor]
+        shared = rows.groupby(others).filter(lambda cell, own=own: set(cell[own.factor]) == set(LEVELS[own.factor]))
+        ranks = rankdata(shared["fp"] + shared["fn"])
+        chosen = ranks[shared[own.factor] == own.level]
         assert (own.results, own.rank_sum) == (len(chosen), chosen.sum())
         assert own.relative == pytest.approx(2 * chosen.mean() / (len(ranks) + 1))
+
+
+def test_a_remedy_gains_nothing_by_skipping_the_worst_model():
+    def tpr(cell):
+        return 0.3 if cell.model == "knn" else 0.9 - 0.1 * (cell.remedy == "class-weights")
+
+    rows = rows_of(tpr, model=["a", "knn"], remedy=["none", "class-weights"], exact=True)
+    ranks = rank_sums(rows.query("model == 'a' or remedy == 'none'")).query(
+        "factor == 'remedy' and metric == 'accuracy'"
+    )
+    assert ranks.sort_values("relative")["level"].tolist() == ["none", "class-weights"]
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -3,6 +3,7 @@
 import csv
 import subprocess
 import sys
+import warnings
 from xml.etree import ElementTree
 
 import pytest
@@ -11,6 +12,7 @@ from PIL import Image
 from typer.testing import CliRunner
 
 from gpubench import InputError
+from gpubench._utils import terminal
 from gpubench._utils.terminal import printable
 from gpubench.cli import app
 from gpubench.cli.closing import print_closing
@@ -32,7 +34,7 @@ def test_names_stay_text_in_the_page_and_the_notebook(hostile):
 def test_names_stay_text_in_every_figure(hostile):
     results, names = hostile
     figures = list((results.folder / "figures").glob("*.svg"))
-    assert len(figures) == 8
+    assert len(figures) == 9
     for path in figures:
         texts = {node.text for node in ElementTree.parse(path).findall(".//{*}text")}
         assert "Simulated data \N{MIDDLE DOT} =simulated <b>$a$" in texts
@@ -46,7 +48,7 @@ def test_names_stay_text_in_the_statistics_tables(hostile):
         with (hostile[0].folder / f"{name}.csv").open(encoding="utf-8") as file:
             cells = {cell for row in csv.reader(file) for cell in row}
         assert not [cell for cell in cells if cell.startswith("=")]
-        assert ("'=1+1" in cells) == (name != "variance_shares")
+        assert ("'=1+1" in cells) == (name not in ("variance_shares", "groups"))
 
 
 def test_names_stay_text_in_the_terminal(hostile, capsys):
@@ -79,6 +81,23 @@ def test_the_closing_table_breaks_no_name_at_80_columns(with_rows, capsys, monke
     assert {*models, *levels["negatives"], *levels["feature_set"], *datasets[1:]} <= set(
         table.replace(",", " ").split()
     )
+
+
+def test_every_table_and_figure_is_linked(hostile):
+    folder = hostile[0].folder
+    links = {
+        link["href"] for link in BeautifulSoup((folder / "report.html").read_text("utf-8"), "html.parser").select("a")
+    }
+    files = {path.relative_to(folder).as_posix() for path in (*folder.glob("*.csv"), *folder.glob("figures/*"))}
+    assert {link for link in links if not link.startswith("#")} == files
+
+
+def test_a_notebook_without_ipywidgets_gets_no_warning(monkeypatch):
+    monkeypatch.setattr("rich.console._is_jupyter", lambda: True)
+    monkeypatch.setattr(terminal, "find_spec", lambda name: None)
+    monkeypatch.setitem(sys.modules, "ipywidgets", None)
+    with warnings.catch_warnings(action="error"), terminal.Terminal().progress("Cells") as update:
+        update(1, 2)
 
 
 def test_report_then_no_report(copied_run):

@@ -12,8 +12,10 @@ from sklearn.naive_bayes import GaussianNB
 
 from gpubench import Results
 from gpubench._utils.spreadsheet import write_csv
-from gpubench.report.figures.canvas import Chart
+from gpubench.report.figures import images
+from gpubench.report.figures.images import Images
 from gpubench.report.page import render_page
+from gpubench.report.tables import combination_table
 from gpubench.store.folder import OUR_FILE
 from tests.report.made_up import failing, rows_of, small_study
 
@@ -39,15 +41,16 @@ SHAPES = {
 @pytest.fixture(autouse=True)
 def undrawn(monkeypatch):
     """Figures are built but not rendered, which is most of their cost. The tests of files render them."""
-    monkeypatch.setattr(Chart, "svg", b"")
+    blank = Images(b"", b"", b"")
+    monkeypatch.setattr(images, "images_of", lambda charts: {own.name: blank for own in charts if own.for_phones()})
 
 
 def page_of(results):
     html, charts = render_page(results, results.findings, results.distrust)
     words = BeautifulSoup(html, "html.parser").body.get_text(" ")
     assert not re.findall(r"\b(?:nan|None|inf)\b|<NA>", words)
-    assert all(OUR_FILE.fullmatch(f"figures/{chart.name}.svg") for chart in charts)
-    return words, {chart.name: chart for chart in charts}
+    assert all(OUR_FILE.fullmatch(f"figures/{name}.svg") for name in charts)
+    return words, set(charts)
 
 
 @pytest.mark.parametrize("shape", SHAPES)
@@ -77,7 +80,8 @@ def test_two_schemes_a_skipped_remedy_and_no_predictions(tmp_path):
     assert results.comparisons["scheme"].tolist() == ["monte-carlo", "3-fold"]
     assert "3 stratified random splits, holding out 30% of samples; and 1 round of stratified 3-fold" in words
     assert "skipped: class-weights for knn" in words
-    assert "k-nearest neighbours (knn: k 1 to 3)" in words
+    assert "k-nearest neighbours (knn: k 1 to 3; Cover and Hart, 1967)" in words
+    assert "The trait was status, and the positive class was 1, against 0." in words
 
 
 def test_a_real_study_in_which_every_fit_fails(tmp_path):
@@ -92,11 +96,30 @@ def test_the_noise_figure_draws_the_summary_and_each_model_keeps_its_colour(with
     charts = results.figures()
     tpr, cells = charts["noise"].axes[2], results.summary.query("model == 'b'")
     assert tpr.lines[1].get_ydata().tolist() == pytest.approx((100 * cells["tpr_mean"]).tolist())
-    assert tpr.collections[1].get_paths()[0].vertices[:, 1].min() == pytest.approx(100 * cells["tpr_low"].min())
+    assert [bar[0, 1] for bar in tpr.collections[1].get_segments()] == pytest.approx((100 * cells["tpr_low"]).tolist())
+    assert len({line.get_xdata()[0] for line in tpr.lines}) == 3  # so that no bar hides another
     dots = charts["models"].axes[0]
     colours = {label.get_text(): dot.get_color() for label, dot in zip(dots.get_yticklabels(), dots.lines, strict=True)}
     assert colours == {model: line.get_color() for model, line in zip("abc", tpr.lines, strict=True)}
     assert len(set(colours.values())) == 3
+
+
+def test_every_combination_is_tabled_by_model(with_rows):
+    rows = rows_of(
+        lambda cell: 0.5 + 0.2 * (cell.dataset == "v") + 0.1 * (cell.model == "b"),
+        exact=True,
+        dataset=list("uv"),
+        negatives=list("xy"),
+        model=list("ab"),
+    )
+    cells = combination_table(with_rows(rows), "balanced_accuracy").cells
+    assert cells.columns[1:].tolist() == ["a", "b"]
+    assert cells.to_numpy().tolist() == [
+        ["u, x", "70.0", "75.0"],
+        ["u, y", "70.0", "75.0"],
+        ["v, x", "80.0", "85.0"],
+        ["v, y", "80.0", "85.0"],
+    ]
 
 
 def test_timings_add_their_figures(copied_run):
@@ -110,7 +133,8 @@ def test_timings_add_their_figures(copied_run):
     write_csv(
         pd.DataFrame(timed, columns=[*columns.split(), "max_score_difference", "estimate"]), copied_run / "timings.csv"
     )
-    _, charts = page_of(Results(copied_run))
+    page_of(results := Results(copied_run))
+    charts = results.figures()
     (speedups,) = charts["speed-ups"].axes
     assert [label.get_text() for label in speedups.get_yticklabels()] == ["tree", "=NA", "NA"]
     assert [bar.get_x() + bar.get_width() for bar in speedups.patches] == [4, 4, 4]

@@ -27,6 +27,7 @@ def first_split(values, labels, **settings):
 
 def classes_by_part(stack, splits):
     values, (labels,), (is_train,) = stack.columns_of(0).T, splits.y, splits.is_training()
+    values = values[: len(labels)]  # real negatives follow
     return [(values[part & labels], values[part & ~labels]) for part in (is_train, ~is_train)]
 
 

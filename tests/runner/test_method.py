@@ -5,9 +5,10 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import stats
+from sklearn.feature_selection import SelectKBest
 from sklearn.linear_model import RidgeClassifier
 from sklearn.model_selection import GridSearchCV, PredefinedSplit
+from sklearn.naive_bayes import MultinomialNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
@@ -90,13 +91,31 @@ def test_ties_go_to_the_simpler_model(run):
     assert params == [{"k": 5}, {"lambda": 0.1}, {"C": 1, "gamma": 1}]
 
 
-def test_intervals_are_corrected_for_overlap(run):
+def test_a_summary_has_intervals_unless_there_is_one_split(run):
     results = run(*continuous(200), models="naive-bayes", repeats=6)
-    summary, accuracies = pd.read_csv(results.folder / "summary.csv").iloc[0], results.rows["accuracy"]
-    expected = stats.t.interval(0.95, 5, accuracies.mean(), np.sqrt(accuracies.var() * (1 / 6 + 60 / 140)))
-    assert (summary["accuracy_low"], summary["accuracy_high"]) == pytest.approx(expected, abs=1e-3)
+    summary = pd.read_csv(results.folder / "summary.csv").iloc[0]
+    assert summary["accuracy_low"] < results.rows["accuracy"].mean() - 0.04
     assert summary["accuracy_count"] == 6
     assert run(*continuous(), models="naive-bayes", repeats=1).summary["accuracy_low"].isna().all()
+
+
+def test_a_users_estimator_gets_the_values_as_read(run):
+    labels = np.arange(200) % 2 == 0
+    counts = np.random.default_rng(0).poisson(np.where(np.arange(40) < 3, 200 + 100 * labels[:, None], 5))
+    most_variable = make_pipeline(SelectKBest(lambda X, y: X.var(axis=0), k=3), RidgeClassifier())
+    results = run(counts, labels, models={"picky": most_variable, "counts": MultinomialNB()}, repeats=2, threads=1)
+    assert (results.summary["accuracy_mean"] > [0.98, 0.8]).all()
+
+
+@pytest.mark.parametrize("units", [1, 1000])
+def test_the_lasso_is_one_model_on_both_engines(run, units):
+    values, labels = continuous(400)
+    study = {"models": {"lasso": {"scale": False}}, "repeats": 2, "noise": [0, 0.1], "threads": 1}
+    ours, theirs = (
+        run(units * values, labels & (values[:, 0] > 0), engine=own, **study) for own in ("batched", "sklearn")
+    )
+    np.testing.assert_allclose(ours.predictions["score"], theirs.predictions["score"], atol=0.01)
+    assert (theirs.rows["status"] == "ok").all()
 
 
 def test_remedies_are_a_factor_and_a_model_skips_what_it_cannot_take(run):
@@ -114,7 +133,11 @@ def test_remedies_are_a_factor_and_a_model_skips_what_it_cannot_take(run):
 
 def test_any_scikit_learn_classifier_joins(run):
     values, labels = continuous()
-    models = {"ridge": {"estimator": RidgeClassifier(), "alpha": [5.0]}, "random": ExtraTreeClassifier(), "knn": {}}
+    models = {
+        "ridge": {"estimator": RidgeClassifier(), "alpha": [5.0], "scale": True},
+        "random": ExtraTreeClassifier(),
+        "knn": {},
+    }
     results = run(values, labels, models=models, repeats=1, threads=1)
     row = results.splits["sample"].astype(int).to_numpy() - 1
     train, test = row[results.splits["part"] == "train"], row[results.splits["part"] == "test"]

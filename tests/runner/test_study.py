@@ -10,8 +10,8 @@ from gpubench import InputError, Results, Study
 from tests.support import frame, genotypes, without_timings
 
 COLUMNS = (
-    "dataset negatives feature_set noise remedy scheme repeat fold model engine device params status message "
-    "tp fp tn fn accuracy tpr tnr balanced_accuracy precision f1 mcc auc ter fpr fnr seconds"
+    "dataset negatives relatives feature_set noise remedy scheme repeat fold model engine device params status message "
+    "tp fp tn fn accuracy tpr tnr balanced_accuracy precision f1 mcc auc ter fpr fnr seconds real_tnr"
 )
 
 

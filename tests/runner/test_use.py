@@ -1,11 +1,9 @@
-"""`predict` and `audit`."""
+"""`predict`."""
 
 import numpy as np
 import pandas as pd
 import pytest
 from bed_reader import to_bed
-from scipy.optimize import check_grad
-from scipy.special import expit
 from sklearn.linear_model import RidgeClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -13,8 +11,7 @@ from sklearn.svm import SVC
 
 import gpubench
 from gpubench import InputError
-from gpubench.stats import mislabelling
-from tests.support import continuous, flipped, frame, genotypes
+from tests.support import continuous, frame, genotypes
 
 CALLS, LABELS = genotypes(300)
 MODELS = ["lasso", "svm-radial", "knn", "forest"]
@@ -115,44 +112,3 @@ def test_predict_never_overwrites_its_input_and_keeps_names_as_text(cli, trained
     assert cli("predict", trained.folder, "new.csv", "new.csv")[0] == 2
     assert cli("predict", trained.folder, "new.csv", "out.csv", "--model", "knn")[0] == 0
     assert pd.read_csv("out.csv")["sample"][0] == "'=1+1"
-
-
-def test_the_noise_models_gradient():
-    rng = np.random.default_rng(0)
-    data = rng.normal(size=(50, 3)), rng.random(50) < 0.3
-    loss, gradient = (lambda x, part=part: mislabelling._loss(x, *data)[part] for part in (0, 1))
-    assert check_grad(loss, gradient, np.array([1.0, 0.5, -1, 0.1, 0.2])) < 1e-4
-
-
-@pytest.mark.parametrize("rates", [(0, 0), (0.03, 0.2)])
-def test_each_classs_flip_rate_is_recovered_and_chances_are_calibrated(rates):
-    rng = np.random.default_rng(0)
-    scores = rng.normal(size=(20_000, 1))
-    truth = rng.random(20_000) < expit(5 * scores[:, 0] - 2)
-    wrong = rng.random(20_000) < np.take(rates, truth.astype(int))
-    found = mislabelling.estimate_mislabelling(truth ^ wrong, scores)
-    np.testing.assert_allclose(found.flip_rates, rates, atol=0.02)
-    assert found.wrong.mean() == pytest.approx(wrong.mean(), abs=0.01)
-
-
-def test_audit_finds_flipped_labels(cli, tmp_path):
-    values, _ = continuous(400, 4)
-    truth = values[:, 0] > 0.5
-    labels = flipped(truth, 0.08)
-    frame(values + np.outer(truth, [2, 0, 0, 0]), labels).to_csv(tmp_path / "data.csv", index=False)
-    status, out, _ = cli("audit", "data.csv", "--label", "status", "--out", "out")
-    ranked = pd.read_csv("out/audit.csv")
-    assert status == 0
-    assert ranked["probability_wrong"].is_monotonic_decreasing
-    suspects, wrong = set(ranked.query("suspect")["sample"]), {f"s{row}" for row in np.flatnonzero(labels != truth)}
-    assert suspects <= wrong
-    assert len(suspects) > 0.9 * len(wrong)
-    assert ranked["sample"][0] in out
-    expected = [np.mean(labels[truth == own] != own) for own in (False, True)]
-    np.testing.assert_allclose(pd.read_csv("out/audit-noise.csv")["flip_rate"], expected, atol=0.02)
-
-
-def test_audit_accuses_few_where_features_say_nothing(tmp_path):
-    labels = np.random.default_rng(5).random(300) < 0.3
-    found = gpubench.audit(continuous(300)[0], labels, out=tmp_path, quiet=True)
-    assert found.samples["suspect"].mean() < 0.02

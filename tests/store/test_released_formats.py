@@ -4,6 +4,7 @@
 gave to new samples.
 """
 
+import json
 import shutil
 from pathlib import Path
 
@@ -14,6 +15,7 @@ import pytest
 import gpubench
 from gpubench import InputError
 from gpubench.report import write_report
+from gpubench.store.migrations import current_record
 from tests.support import genotypes, without_timings
 
 FORMATS = Path(__file__).parent / "formats"
@@ -48,11 +50,19 @@ def test_format_1_is_never_added_to_but_its_study_gives_the_same_rows_elsewhere(
     if lost:
         (folder / lost).unlink()
     files, study = contents(folder), {"data": folder / "study.toml", "repeats": 3, "report": False, "quiet": True}
+    assert set(before["relatives"]) == {"ignore"}  # it recorded `group`, and grouped nothing
     with pytest.raises(InputError, match=r"recorded no versions of its methods.* --out .*run-2"):
         gpubench.run(**study, out=folder)
     assert contents(folder) == files
-    again = gpubench.run(**study, out=f"{folder}-2").rows.query("repeat < 3")
+    again = gpubench.run(**study, relatives="ignore", out=f"{folder}-2").rows.query("repeat < 3")
     pd.testing.assert_frame_equal(without_timings(again), without_timings(before))
+
+
+def test_a_format_1_forest_keeps_the_grid_that_it_was_tuned_on():
+    record = json.loads((FORMATS / "1/run.json").read_text())
+    record["study"]["models"] = {"default": {"algorithm": "forest"}, "fixed": {"algorithm": "forest", "mtry": [3]}}
+    models = current_record(record)["study"]["models"]
+    assert (models["default"]["relative_mtry"], "relative_mtry" in models["fixed"]) == ([2 / 3, 1, 4 / 3], False)
 
 
 def test_format_2_is_extended_without_redoing_a_cell(copy_of):

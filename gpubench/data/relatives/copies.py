@@ -21,7 +21,7 @@ FEWEST_ROWS = 10  # distinct ones
 NEAR = 0.25  # a copy's squared distance is at most this share of its next neighbour's, and of the usual one
 FALSE_DISCOVERIES = 0.01
 PART_ROWS, PARTITIONS = 4096, 3  # a larger table is searched in parts of like rows, cut afresh this many times
-ROUNDING = 1e-5  # of a squared distance in float32, for each feature
+ROUNDING = 1e-5  # of a squared distance in float32, as a share of the row's squared length
 SAMPLED_ROWS, ROWS_AT_ONCE = 500, 512
 
 Floats = NDArray[np.float32]
@@ -52,16 +52,16 @@ def _points(values: NDArray[Any], is_markers: bool) -> tuple[Floats, float]:
     with np.errstate(all="ignore"):
         if is_markers:
             points, spread = (values - sample.mean().to_numpy("f4")).astype("f4", copy=False), 1.0
-        else:  # on one scale, which no outlier can take over
+        else:  # on one scale, which no outlier sets
             centre = sample.median()
             spread = (sample - centre).abs().replace(0, np.nan).median().fillna(np.inf).to_numpy()
-            points = np.arcsinh(((values - centre.to_numpy()) / spread).clip(-1e30, 1e30)).astype("f4")
+            points = ((values - centre.to_numpy()) / spread).clip(-1e6, 1e6).astype("f4")
         steps = np.diff(np.sort(sample, axis=0), axis=0) / spread
     least = steps.min(axis=0, initial=np.inf, where=steps > 0)
     step = np.quantile(least[least < np.inf], 0.1) if (least < np.inf).any() else 1
     points[np.isnan(points)] = 0
     points = points if (varying := points.any(axis=0)).all() else points[:, varying]
-    return points, float(step**2 / 2 + ROUNDING * points.shape[1])
+    return points, float(step**2 / 2)
 
 
 def _parts(points: Floats, rows: NDArray[np.intp], generator: np.random.Generator) -> Iterator[NDArray[np.intp]]:
@@ -79,7 +79,7 @@ def _copies_among(points: Floats, is_repeated: NDArray[np.bool_], resolution: fl
     count, lengths = min(NEIGHBOURS + 1, len(points)), np.einsum("ij,ij->i", points, points)
     found = parallel_map(partial(_nearest, points, lengths, count), blocks(len(points), ROWS_AT_ONCE))
     neighbour, squared = (np.vstack(own) for own in zip(*found, strict=True))
-    squared, half = squared.clip(0).astype("f8") + resolution, count // 2
+    squared, half = squared.clip(0).astype("f8") + resolution + ROUNDING * lengths[:, None], count // 2
     growth = np.log(squared[:, -1] / squared[:, half]).mean() / 2
     dimension = min(np.log((count - 1) / half) / max(growth, 1e-9), points.shape[1])
 

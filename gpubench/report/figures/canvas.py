@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 import matplotlib as mpl
@@ -41,6 +41,10 @@ STYLE: Any = {
     "svg.fonttype": "none",  # text stays text: it can be edited, and the browser finds fonts for any script
     "svg.hashsalt": "gpubench",  # the same results give the same bytes
 }
+FILE_OPTIONS: dict[str, dict[str, Any]] = {
+    "png": {"dpi": DPI, "metadata": {"Software": None}},
+    "svg": {"metadata": dict.fromkeys(("Date", "Creator", "Format", "Type"))},
+}
 
 
 @contextmanager
@@ -61,23 +65,17 @@ def text(name: object, width: int = 44) -> str:
 class Chart(Figure):
     name: str
     caption: str
-    for_phones: Callable[[], "Chart"]
+    for_phones: Callable[[], "Chart"]  # draws it again, on a narrow canvas
 
-    @property
-    def narrow_svg(self) -> bytes:
-        with house_style():
-            return self.for_phones().svg
+    def __getstate__(self) -> dict[str, Any]:
+        """`for_phones` holds the study's tables, which no other process needs."""
+        return {name: own for name, own in super().__getstate__().items() if name != "for_phones"}  # type: ignore[attr-defined]
 
-    @cached_property
-    def png(self) -> bytes:
-        return self._saved("png", dpi=DPI, metadata={"Software": None})
-
-    @cached_property
-    def svg(self) -> bytes:
-        return self._saved("svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
+    def saved_as(self, *kinds: str) -> list[bytes]:
+        return [self._saved(kind, **FILE_OPTIONS[kind]) for kind in kinds]
 
     def _repr_svg_(self) -> str:
-        return self.svg.decode()
+        return self.saved_as("svg")[0].decode()
 
     def _saved(self, kind: str, **options: Any) -> bytes:
         with house_style():
@@ -120,14 +118,17 @@ class Canvas:
         if self.narrow and columns > 1:
             height, grid = (
                 0.9 * columns * height,
-                grid | {"nrows": columns * grid.get("nrows", 1), "ncols": 1, "sharex": False},
+                grid | {"nrows": columns * grid.get("nrows", 1), "ncols": 1},
             )
         lines = textwrap.wrap(self.subject, int(16 * width))
         chart = Chart((width, min(height, 100) + 0.1 + 0.15 * len(lines)), layout="constrained")
         chart.name, chart.caption = name, caption
         heading = "\n".join(text(line, 120) for line in lines)
         chart.suptitle(heading, x=0.006, horizontalalignment="left", fontsize=7.5, color="#555555")
-        return chart, list(chart.subplots(squeeze=False, **grid).flat)
+        panels = list(chart.subplots(squeeze=False, **grid).flat)
+        for axes in panels if self.narrow and columns > 1 else ():
+            axes.tick_params(labelbottom=True)
+        return chart, panels
 
 
 def name_rows(axes: Axes, labels: Iterable[object]) -> None:
