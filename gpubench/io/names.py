@@ -43,8 +43,8 @@ def plain(name: str) -> str:
 
 
 def label_key(text: str) -> str:
-    """What is the same for ` Case` and `case`, and for `1.0` and `1`."""
-    return re.sub(r"^\+?(-?\d+)([.,]0*)?$", r"\1", unicodedata.normalize("NFKC", text).strip().casefold())
+    """What is the same for ` Case` and `case`, and for `1.0`, `1.00e+00` and `1`."""
+    return re.sub(r"^\+?(-?\d+)([.,]0*)?(e[+-]?0+)?$", r"\1", unicodedata.normalize("NFKC", text).strip().casefold())
 
 
 def find(name: str, names: Sequence[str]) -> int | None:

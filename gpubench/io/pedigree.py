@@ -5,7 +5,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from gpubench.io.contents import as_text
-from gpubench.io.names import FATHERS, MOTHERS, find_usual
+from gpubench.io.names import FATHERS, MOTHERS, find_usual, label_key
 from gpubench.io.tables.cells import GAP_WORDS
 
 NO_PARENT = {*GAP_WORDS, "0", "-9", "unknown"}
@@ -16,8 +16,8 @@ def parents_in(facts: pd.DataFrame) -> NDArray[np.str_] | None:
     fathers, mothers, families, ids = (find_usual(own, list(facts)) for own in (FATHERS, MOTHERS, ["fid"], ["iid"]))
     if not (fathers and mothers):
         return None
-    pair = facts.iloc[:, [fathers[0], mothers[0]]].fillna("").astype(str)
-    known = ~pair.map(str.casefold).isin(NO_PARENT).any(axis=1)
+    pair = facts.iloc[:, [fathers[0], mothers[0]]].fillna("").astype(str).map(label_key)
+    known = ~pair.isin(NO_PARENT).any(axis=1)
     names = pair.iloc[:, 0] + "\t" + pair.iloc[:, 1]
     if families and ids and not facts.iloc[:, ids[0]].is_unique:  # PLINK lets each family number its own members
         names += "\t" + facts.iloc[:, families[0]]

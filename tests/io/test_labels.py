@@ -182,3 +182,9 @@ def test_rows_numbered_from_zero_and_from_one_are_not_joined(tmp_path, index):
     labels.to_csv(source.labels)
     with pytest.raises(InputError, match="only numbered, 1 to 6"):
         read_labelled(source)
+
+
+def test_labels_as_numpy_saves_them_are_0_and_1(tmp_path):
+    table = np.column_stack([np.linspace(0, 1, 6), np.arange(6) % 2])
+    np.savetxt(tmp_path / "t.csv", table, delimiter=",", header="x,y", comments="")
+    assert read_labelled(Source(data=tmp_path / "t.csv", label="y")).labels.tolist() == [False, True] * 3
