@@ -20,7 +20,7 @@ from sklearn.model_selection import StratifiedKFold, StratifiedShuffleSplit
 from gpubench.stats.comparisons import compare_models
 from gpubench.stats.intervals import FACTORS, summarise
 from gpubench.stats.paired import ALPHA
-from gpubench.tasks.metrics import METRICS, Confusion, auc
+from gpubench.tasks.metrics import METRICS, OF_RANKING, Confusion, ranking_metrics
 
 MODELS, FEATURES = 5, 8
 Array = NDArray[Any]
@@ -78,7 +78,7 @@ def splits_of(scenario: Scenario, labels: Array, seed: int) -> Iterator[tuple[Ar
 
 
 def results(scenario: Scenario, seed: int) -> Iterator[Array]:
-    """For each split of one dataset: tp, fp, tn, fn, the training rows and AUC, by model."""
+    """For each split of one dataset: tp, fp, tn, fn, the training rows, AUC and average precision, by model."""
     labels = np.arange(scenario.samples) < scenario.positives
     common, *own = np.random.default_rng(seed).normal(size=(MODELS + 1, len(labels), FEATURES))
     values = (
@@ -86,9 +86,9 @@ def results(scenario: Scenario, seed: int) -> Iterator[Array]:
     )
     for train, test in splits_of(scenario, labels, seed):
         scores, true = scenario.learner(values[:, train], labels[train], values[:, test]), labels[test]
-        called, areas = scores > 0, auc(np.tile(true, (MODELS, 1)), scores, np.ones(scores.shape, bool))
+        called, areas = scores > 0, ranking_metrics(np.tile(true, (MODELS, 1)), scores, np.ones(scores.shape, bool))
         kinds = (called & true, called & ~true, ~called & ~true, ~called & true)
-        yield np.column_stack([*(kind.sum(axis=1) for kind in kinds), np.full(MODELS, len(train)), areas])
+        yield np.column_stack([*(kind.sum(axis=1) for kind in kinds), np.full(MODELS, len(train)), *areas.values()])
 
 
 def error_rates(scenario: Scenario, datasets: int) -> dict[str, float]:
@@ -96,7 +96,7 @@ def error_rates(scenario: Scenario, datasets: int) -> dict[str, float]:
         [range(datasets), range(scenario.splits), range(MODELS)], names=["dataset", "repeat", "model"]
     )
     table = np.concatenate([own for seed in range(datasets) for own in results(scenario, seed)])
-    rows = pd.DataFrame(table, keys, [*Confusion._fields, "train_rows", "auc"]).reset_index()
+    rows = pd.DataFrame(table, keys, [*Confusion._fields, "train_rows", *OF_RANKING]).reset_index()
     rows = rows.assign(**{name: 0 for name in (*FACTORS, "fold") if name not in rows}, status="ok", real_tnr=np.nan)
     rows = rows.assign(**Confusion(*table.T[:4]).metrics())
     tests, cells = compare_models(rows), summarise(rows)

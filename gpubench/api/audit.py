@@ -21,7 +21,7 @@ from gpubench.study import Study
 
 MODELS = {"lasso": {}, "svm-radial": {}, "forest": {"relative_mtry": 1}}
 FOLDS, REPEATS, INNER_FOLDS = 5, 3, 3
-EVERY_LABEL_ONCE = {"noise": 0, "remedies": "none", "balance": False, "predictions": True}
+EVERY_LABEL_ONCE = {"noise": 0, "remedies": "none", "balance": False, "predictions": True, "importance": "none"}
 
 
 @dataclass(frozen=True)

@@ -70,6 +70,10 @@ class MethodKeywords(TypedDict, total=False):
     repeats: Annotated[int, Help("Monte Carlo splits (10), or rounds of k-fold.", "N")]
     test_size: Annotated[float, Help("The share that each Monte Carlo split tests (0.3).", "SHARE")]
     folds: Annotated[int, Help("Use k-fold cross-validation.", "K")]
+    metric: Annotated[str, Help("What tuning, the winner and the tests go by (balanced_accuracy).", "NAME")]
+    importance: Annotated[
+        Literal["auto", "permutation", "none"], Help("auto: for models that give it; permutation: for the rest too.")
+    ]
     predictions: Annotated[bool, Help("Keep every test score.")]
 
 

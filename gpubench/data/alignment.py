@@ -10,6 +10,7 @@ from gpubench._utils.errors import InputError
 from gpubench._utils.wording import listed
 from gpubench.io.dataset import GAP, Dataset
 
+OF_FEATURES = ("alleles", "chromosomes", "positions")
 UNSEEN = ("", "0", ".")  # what files write for an allele that none of their samples has
 
 
@@ -22,7 +23,9 @@ def aligned(origin: str, table: Dataset, reference: Dataset) -> Dataset:
         swapped = _swapped(origin, table.alleles[places], reference, places >= 0)
         values[:, swapped] = np.where(values[:, swapped] == gap, gap, table.ploidy - values[:, swapped])
     values[:, places < 0] = gap
-    return replace(table, features=reference.features, values=values, alleles=reference.alleles)
+    return replace(
+        table, features=reference.features, values=values, **{name: getattr(reference, name) for name in OF_FEATURES}
+    )
 
 
 def with_words_of(reference: Dataset, table: Dataset) -> Dataset:

@@ -14,7 +14,7 @@ from gpubench._utils.errors import InputError
 from gpubench._utils.terminal import Terminal
 from gpubench._utils.threads import parallel_map
 from gpubench._utils.wording import counted, listed
-from gpubench.data.alignment import aligned, with_words_of
+from gpubench.data.alignment import OF_FEATURES, aligned, with_words_of
 from gpubench.data.draws import key_of
 from gpubench.data.feature_sets import names_in
 from gpubench.data.pool import Pool
@@ -109,7 +109,7 @@ class SetReader:
             self._add(path, {key: key[0] for key in own})
             rows |= own
         table = self._table(tables[0].features, np.array(list(rows.values())), tables[0].alleles)
-        return replace(table, categories=tables[0].categories, ploidy=tables[0].ploidy)
+        return replace(table, **{name: getattr(tables[0], name) for name in ("categories", "ploidy", *OF_FEATURES)})
 
     def _with_the_same_categories(self, paths: list[str]) -> list[Dataset]:
         """A column may hold several words in one file, and one or others in the next."""

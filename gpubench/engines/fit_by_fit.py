@@ -32,7 +32,8 @@ WORTH_A_KERNEL = 100  # features, from which even one fit is faster on a precomp
 class Fitted(NamedTuple):
     scores: NDArray[np.float32]  # [candidates, test rows]
     converged: NDArray[np.bool_]
-    score: Callable[[Array], NDArray[Any]] | None = None  # the last model, if it is to be kept
+    score: Callable[[Array], NDArray[Any]] | None  # the last model, if it is to be kept
+    weights: NDArray[Any]  # its own, if they are wanted
 
 
 class LibraryModel(NamedTuple):
@@ -57,7 +58,8 @@ class FitByFit(Engine):
         self._last_pairwise: dict[tuple[Stack, int], Array] = {}  # tuning leaves it for the refits
 
     def predictor(self, batch: Batch, solution: Solution) -> Predictor:
-        scaler = Scaler(0.0, 1.0) if self._takes_raw_values(batch) else batch.stack.host_scaler(batch.scale)
+        stack = batch.stack.part(slice(matrix := int(batch.matrix[0]), matrix + 1), batch.stack.device)
+        scaler = Scaler(0.0, 1.0) if self._takes_raw_values(batch) else stack.host_scaler(batch.scale)
         return LibraryModel(self, scaler, *solution.state)
 
     def _solve(self, batch: Batch) -> Solution:
@@ -65,7 +67,10 @@ class FitByFit(Engine):
         solution, owners = Solution.blank(batch), list[tuple[int, NDArray[np.intp]]]()
         with parallel_config("loky", inner_max_num_threads=1):
             parallel = Parallel(1 if current_process().daemon or batch.keep_state else self.at_once)
-            fits = (delayed(fit_fold)(self.learner, *own, batch.keep_state) for own in self._folds(batch, owners))
+            fits = (
+                delayed(fit_fold)(self.learner, *own, batch.keep_state, batch.explain)
+                for own in self._folds(batch, owners)
+            )
             results = parallel(fits)
         for (problem, candidates), fitted in zip(owners, results, strict=True):
             if isinstance(fitted, str):
@@ -73,6 +78,7 @@ class FitByFit(Engine):
                 continue
             solution.scores[problem, candidates, : batch.n_test[problem], 0] = fitted.scores
             solution.converged[problem, candidates], solution.state = fitted.converged, (fitted.score,)
+            solution.weights[problem, : len(fitted.weights)] = fitted.weights
         return solution
 
     def _folds(self, batch: Batch, owners: list[tuple[int, NDArray[np.intp]]]) -> Iterator[tuple[Fold, Any]]:
@@ -141,7 +147,9 @@ def fold_of(
     )
 
 
-def fit_fold(learner: Learner, fold: Fold, test_index: NDArray[np.integer], keep: bool) -> Fitted | str:
+def fit_fold(
+    learner: Learner, fold: Fold, test_index: NDArray[np.integer], keep: bool, explain: bool = False
+) -> Fitted | str:
     """Or else why it failed: one bad fit must not end the study."""
     scores, converged = [], []
     try:
@@ -151,9 +159,10 @@ def fit_fold(learner: Learner, fold: Fold, test_index: NDArray[np.integer], keep
             for score, has_converged in learner.fit_fold(fold):
                 scores += list(lines := np.atleast_2d(score(X_test)))
                 converged += [has_converged] * len(lines)
+            weights = learner.weights_of(fold.models[0], fold) if explain else np.zeros(0)
     except Exception as error:
         return reason_for(error)
-    return Fitted(np.array(scores, "f4"), np.array(converged), score if keep else None)
+    return Fitted(np.array(scores, "f4"), np.array(converged), score if keep else None, weights)
 
 
 def _returning_host_arrays(library: Any) -> Any:

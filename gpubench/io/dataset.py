@@ -38,6 +38,8 @@ class Dataset:
     categories: tuple[str, ...] = ()  # columns of words; each word is a feature of 0 and 1, named `column=word`
     ploidy: int = 2  # the highest dose, where there are alleles
     parents: NDArray[np.str_] | None = None  # text that full sibs share; empty where a parent is unknown
+    chromosomes: NDArray[np.str_] | None = None  # of the features
+    positions: NDArray[np.int64] | None = None  # under 1 where unknown
 
     @property
     def is_genotypes(self) -> bool:
@@ -64,7 +66,9 @@ class Dataset:
 
     def take_features(self, columns: NDArray[Any]) -> Self:
         """The features at these positions, or under this mask."""
-        taken = replace(self._take(columns, "features", "alleles"), values=self.values[:, columns])
+        taken = replace(
+            self._take(columns, "features", "alleles", "chromosomes", "positions"), values=self.values[:, columns]
+        )
         return replace(taken, categories=tuple(name for name in self.categories if taken.columns_of[name]))
 
     def _take(self, index: NDArray[Any], *fields: str) -> Self:

@@ -123,4 +123,11 @@ def _finished(data: Dataset, contents: Contents, source: Source) -> Dataset:
         data = impute_with_beagle(_origin(source), data, contents.loci, source.min_call_rate)
     if source.kind == "continuous" and data.is_genotypes:
         data = replace(data, values=np.where(data.gaps(), np.nan, data.values))
+    if contents.loci is not None:
+        loci = contents.loci.reindex(data.features)
+        data = replace(
+            data,
+            chromosomes=as_text(loci["chromosome"].fillna("")),
+            positions=loci["position"].fillna(0).to_numpy("i8"),
+        )
     return replace(data, values=np.ascontiguousarray(data.values))

@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import product
 from typing import Any, ClassVar, NamedTuple
@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from gpubench._utils.arrays import true_places
 from gpubench._utils.threads import blocks
-from gpubench.learners.batch import Batch, Params, Predictor, Solution
+from gpubench.learners.batch import Batch, Importance, Params, Predictor, Solution
 from gpubench.solvers.backends.kernel import Kernel
 from gpubench.solvers.backends.team import Array
 from gpubench.solvers.stack import Shape, Stack
@@ -60,6 +60,7 @@ class Fold:
     n_features: int
     seed: int
     candidates: Sequence[Mapping[str, Any]]
+    models: list[Any] = field(default_factory=list)  # the last that was fitted, for a learner that has importance
 
     @cached_property
     def X(self) -> Array:
@@ -84,6 +85,7 @@ class Learner(ABC):
     threshold = 0.0  # a higher score predicts the positive class: 0 for margins and log-odds, 0.5 for shares
     takes_class_weights = True
     always_scaled = False
+    has_importance = False  # whether it has `importance` and `weights_of`
     cuml_dtype: str | None = None  # the precision in which cuML fits it, if cuML has it
     pairwise_kernel: str | None = None  # "linear" or "rbf", if `fit_fold` can take that kernel precomputed
 
@@ -102,6 +104,14 @@ class Learner(ABC):
     def predictor(self, batch: Batch, *state: NDArray[Any]) -> Predictor:
         """The model to keep, from its solver's state. By default it is the training samples themselves."""
         return TrainingSamples(self, batch)
+
+    def importance(self, batch: Batch, weights: NDArray[np.float64]) -> Importance:
+        """From the weights that either engine gave for a batch with `explain`."""
+        raise NotImplementedError
+
+    def weights_of(self, model: Any, fold: Fold) -> NDArray[Any]:
+        """The same weights as the solver's, from the model that `fit_fold` added to `fold.models`."""
+        raise NotImplementedError
 
     def memory(self, shape: Shape, n_candidates: int) -> Memory:
         """By default there is room for the values, and for the ranks and standardised copy that models share."""

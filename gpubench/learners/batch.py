@@ -6,7 +6,7 @@ so thousands of problems share a few matrices.
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Any, Protocol, Self
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,6 +27,13 @@ class Predictor(Protocol):
         """The scores of preprocessed samples [samples, features]."""
 
 
+class Importance(NamedTuple):
+    """[problems, features of the stack]"""
+
+    size: NDArray[np.float64]  # never negative
+    effect: NDArray[np.float64] | None = None  # on the score, of one more unit of a preprocessed feature
+
+
 @dataclass(frozen=True, eq=False)
 class Batch:
     """Host arrays, each with a line for each problem."""
@@ -43,6 +50,7 @@ class Batch:
     n_candidates: NDArray[np.intp]
     params: Params = field(default_factory=dict)
     keep_state: bool = False  # for one problem with one candidate, whose model is to be kept
+    explain: bool = False  # for problems with one candidate each, whose `Solution.weights` are wanted
     layouts: dict[Any, Array] = field(default_factory=dict)
 
     @classmethod
@@ -95,13 +103,15 @@ class Solution:
     converged: NDArray[np.bool_]  # [problems, candidates]
     failure: NDArray[np.object_]  # [problems]: why it has no scores, or ""
     state: tuple[Any, ...] = ()  # the solver's own, if the batch asked to keep it
+    weights: NDArray[np.float64] = field(default_factory=lambda: np.zeros((0, 0)))  # for `Learner.importance`
 
     @classmethod
     def blank(cls, batch: Batch) -> Self:
         shape = (*batch.is_candidate.shape, batch.test_index.shape[1], batch.task.n_outputs)
-        return cls(np.zeros(shape, "f4"), np.ones(shape[:2], bool), np.full(len(batch), "", object))
+        weights = np.zeros((len(batch), max(batch.stack.shape.n_features, batch.y.shape[1]) * batch.explain))
+        return cls(np.zeros(shape, "f4"), np.ones(shape[:2], bool), np.full(len(batch), "", object), weights=weights)
 
     def put(self, problems: Any, part: "Solution") -> None:
         place = problems, slice(part.converged.shape[1])
         self.scores[place], self.converged[place], self.failure[problems] = part.scores, part.converged, part.failure
-        self.state = part.state
+        self.state, self.weights[problems, : part.weights.shape[1]] = part.state, part.weights

@@ -6,11 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpubench.learners.base import Fits, Fold, Learner, Memory, Parameter
-from gpubench.learners.batch import Batch, Params, Predictor, Solution
+from gpubench.learners.batch import Batch, Importance, Params, Predictor, Solution
 from gpubench.learners.launching import along_path
 from gpubench.solvers import lasso
 from gpubench.solvers.backends.kernel import Kernel
 from gpubench.solvers.backends.team import Array
+from gpubench.solvers.problems import Problems, Solved
 from gpubench.solvers.stack import Scaler, Shape, Stack
 
 PEER_STEPS, LIBLINEAR_STEPS = 1000, 150
@@ -26,11 +27,20 @@ class LinearModel(NamedTuple):
         return self.scaler.transform(X) @ self.coef + self.intercept
 
 
+def linear_importance(batch: Batch, coef: NDArray[np.float64]) -> Importance:
+    """`coef` is for features as the model saw them. A feature's size is the effect of one standard deviation."""
+    seen, spread = (
+        batch.stack.device.to_host(batch.stack.scaler(own).scale)[batch.matrix] for own in (batch.scale, True)
+    )
+    return Importance(np.abs(coef) / seen * spread, coef / seen)
+
+
 class Lasso(Learner):
     name, description, version = "lasso", "lasso-penalised logistic regression", 1
     source = "Tibshirani (1996). Regression shrinkage and selection via the lasso. J R Stat Soc B 58."
     parameters = (Parameter("lambda", simpler_when_larger=True, replaces="relative_lambda"),)
     default_grid = {"relative_lambda": np.geomspace(1, 0.01, 30).tolist()}
+    has_importance = True
     cuml_dtype = "f8"  # in float32 its line search stalls, which it reports as convergence
 
     def resolve(self, params: Params, batch: Batch) -> Params:
@@ -46,12 +56,19 @@ class Lasso(Learner):
 
     def solve(self, batch: Batch) -> Solution:
         device, (columns, penalty) = batch.stack.device, batch.layout(_columns_and_penalties)
-        return along_path(
-            batch,
-            batch.params["lambda"],
-            lambda problems, path: lasso.lasso_paths(device, problems, columns, penalty, path),
-            falling=True,
-        )
+        keep = batch.keep_state or batch.explain
+
+        def solver(problems: Problems, path: Array) -> Solved:
+            solved = lasso.lasso_paths(device, problems, columns, penalty, path, keep)
+            return solved._replace(weights=solved.weights * penalty[problems.matrix]) if batch.explain else solved
+
+        return along_path(batch, batch.params["lambda"], solver, falling=True)
+
+    def importance(self, batch: Batch, weights: NDArray[np.float64]) -> Importance:
+        return linear_importance(batch, weights[:, : batch.stack.shape.n_features])
+
+    def weights_of(self, model: Any, fold: Fold) -> NDArray[Any]:
+        return np.ravel(model.coef_)
 
     def predictor(self, batch: Batch, *state: NDArray[Any]) -> Predictor:
         (coef, (intercept,)), scaler = state, batch.stack.host_scaler(True)
@@ -70,7 +87,7 @@ class Lasso(Learner):
         options = {"max_iter": PEER_STEPS, "penalty": "l1", "tol": 1e-6} if fold.on_cuml else _liblinear(fold)
         for candidate in fold.candidates:
             model = fold.library.linear_model.LogisticRegression(C=1 / (len(fold.y) * candidate["lambda"]), **options)
-            model.fit(fold.X, fold.y, **fold.fit_params)
+            fold.models[:] = [model.fit(fold.X, fold.y, **fold.fit_params)]
             stopped = np.max(model.n_iter_) < options["max_iter"]
             yield (
                 model.decision_function,

@@ -60,6 +60,8 @@ def _collect(batch: Batch, solved: Solved, source: tuple | slice, out: Solution,
     out.scores[target] = to_host(solved.scores)[source][..., None]
     if solved.converged is not None:
         out.converged[target] = to_host(solved.converged)[source]
+    if batch.explain:
+        out.weights[:, : solved.weights.shape[1]] = to_host(solved.weights)
     if batch.keep_state:
         out.state = tuple(map(to_host, solved.state))
     return out

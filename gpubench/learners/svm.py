@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from gpubench._utils.arrays import runs
 from gpubench._utils.threads import blocks
 from gpubench.learners.base import Fits, Fold, Learner, Memory, Parameter
-from gpubench.learners.batch import Batch, Params, Predictor, Solution
-from gpubench.learners.lasso import LinearModel
+from gpubench.learners.batch import Batch, Importance, Params, Predictor, Solution
+from gpubench.learners.lasso import LinearModel, linear_importance
 from gpubench.learners.launching import along_path
 from gpubench.solvers import pairwise, smo
 from gpubench.solvers.backends.kernel import Kernel
@@ -79,7 +80,7 @@ class Svm(Learner):
         for candidate in fold.candidates:
             width = {"gamma": float(gamma_of(candidate, fold.n_features))} if kernel == "rbf" else {}
             model = fold.library.svm.SVC(C=candidate["C"], kernel=kernel, max_iter=steps, **width)
-            model.fit(fold.X, fold.y, **fold.fit_params)
+            fold.models[:] = [model.fit(fold.X, fold.y, **fold.fit_params)]
             yield model.decision_function, bool(np.max(model.n_iter_) < steps)
 
 
@@ -89,6 +90,21 @@ class LinearSvm(Svm):
     parameters = (Parameter("C", replaces="C_times_features"),)
     default_grid = {"C_times_features": np.logspace(-1, 2, 7).tolist()}
     pairwise_kernel = "linear"
+    has_importance = True
+
+    def importance(self, batch: Batch, weights: NDArray[np.float64]) -> Importance:
+        """The weights are dual coefficients, one for each training row."""
+        stack, coef = batch.stack, np.zeros((len(batch), batch.stack.shape.n_features))
+
+        def fill(run: slice) -> None:
+            X = stack.centred(matrix := batch.matrix[run.start], batch.scale)[: stack.n_train[matrix]]
+            coef[run, : X.shape[1]] = stack.device.to_host(stack.device.xp.asarray(weights[run, : len(X)]) @ X)
+
+        stack.device.each(fill, runs(batch.matrix))
+        return linear_importance(batch, coef)
+
+    def weights_of(self, model: Any, fold: Fold) -> NDArray[Any]:
+        return np.bincount(fold.train_index[np.asarray(model.support_)], np.ravel(model.dual_coef_))
 
     def resolve(self, params: Params, batch: Batch) -> Params:
         return params if "C" in params else {"C": params["C_times_features"] / np.maximum(batch.n_features, 1)}

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from gpubench._utils.arrays import is_filled, true_places
 from gpubench._utils.compile_cache import cached_njit
 from gpubench.learners.base import Fits, Fold, Learner, Memory, Parameter, positive_probability
-from gpubench.learners.batch import Batch, Params, Predictor, Solution
+from gpubench.learners.batch import Batch, Importance, Params, Predictor, Solution
 from gpubench.learners.launching import side_by_side
 from gpubench.solvers import forest
 from gpubench.solvers.backends.device import LARGEST_TILE, SORT_BYTES
@@ -48,6 +48,7 @@ def _sum_votes(X: NDArray[Any], roots: Any, feature: Any, value: Any, children: 
 class TreeLearner(Learner):
     bagged: bool
     threshold = 0.5
+    has_importance = True
     cuml_dtype = "f4"
 
     def solve(self, batch: Batch) -> Solution:
@@ -57,7 +58,9 @@ class TreeLearner(Learner):
 
         def solver(problems: Problems, *settings: Array) -> Solved:
             table, forests = batch.layout(_tree_table), forest.Settings(*settings)
-            return forest.forest_scores(batch.stack.device, problems, table, forests, self.bagged, batch.keep_state)
+            return forest.forest_scores(
+                batch.stack.device, problems, table, forests, self.bagged, batch.keep_state, batch.explain
+            )
 
         settings = {"trees": np.array(1), "mtry": batch.n_features, "min_leaf": np.array(1)} | batch.params
         return side_by_side(batch, list(settings.values()), solver)
@@ -69,8 +72,17 @@ class TreeLearner(Learner):
         children = np.searchsorted(key, mix(key[:, None], np.arange(2, dtype="u8")), sorter=by_key)
         return Trees(np.cumsum(count) - count, feature, value, by_key[np.where(feature[:, None] < 0, 0, children)])
 
+    def importance(self, batch: Batch, weights: NDArray[np.float64]) -> Importance:
+        """Each feature's share of the fall in Gini impurity."""
+        falls = weights[:, : batch.stack.shape.n_features]
+        return Importance(falls / falls.sum(axis=1, keepdims=True).clip(1e-300))
+
+    def weights_of(self, model: Any, fold: Fold) -> NDArray[Any]:
+        return np.ravel(model.feature_importances_)
+
     def memory(self, shape: Shape, n_candidates: int) -> Memory:
         usual = super().memory(shape, n_candidates * (TREE_GROUPS + 2 if self.bagged else 1))
+        usual = usual._replace(per_problem=usual.per_problem + 4 * (TREE_GROUPS + 2) * shape.n_features)
         if not shape.is_genotypes:
             return usual._replace(working=SORT_BYTES * max(LARGEST_TILE, shape.n_train))
         copies = order_count(shape.n_features) + 3
@@ -101,6 +113,7 @@ class Forest(TreeLearner):
             model = fold.library.ensemble.RandomForestClassifier(
                 n_estimators=candidate["trees"], max_features=share, max_depth=None, random_state=fold.seed
             ).fit(fold.X, fold.y, **fold.fit_params)
+            fold.models[:] = [model]
             has_trees = fold.library.__name__ == "sklearn"  # the others give no single tree's vote, or a slow one
             yield partial(_vote_share if has_trees else positive_probability, model), True
 
@@ -119,7 +132,8 @@ class Tree(TreeLearner):
             make = fold.library.tree.DecisionTreeClassifier
         for candidate in fold.candidates:
             model = make(min_samples_leaf=candidate["min_leaf"], random_state=fold.seed)
-            yield partial(positive_probability, model.fit(fold.X, fold.y, **fold.fit_params)), True
+            fold.models[:] = [model.fit(fold.X, fold.y, **fold.fit_params)]
+            yield partial(positive_probability, model), True
 
 
 def _tree_table(stack: Stack, scale: bool) -> TreeTable:

@@ -68,24 +68,25 @@ class CloseFinder:
         return first[rows], second[columns]
 
 
-def uncorrelated(stack: Stack, limit: float) -> NDArray[np.bool_]:
-    """Which features to keep: each goes if its absolute correlation with an earlier one that stays is over `limit`."""
-    kept = stack.feature_index >= 0
+def stand_ins(stack: Stack, limit: float) -> NDArray[np.intp]:
+    """For each feature, an earlier one that stays and whose absolute correlation with it is over `limit`; or -1."""
+    found = np.full(stack.feature_index.shape, -1)
     if limit < 1:
-        stack.device.each(lambda matrix: _drop_correlated(stack, matrix, limit, kept[matrix]), range(len(stack)))
-    return kept
+        stack.device.each(lambda matrix: _find_stand_ins(stack, matrix, limit, found[matrix]), range(len(stack)))
+    return found
 
 
-def _drop_correlated(stack: Stack, matrix: int, limit: float, kept: NDArray[np.bool_]) -> None:
+def _find_stand_ins(stack: Stack, matrix: int, limit: float, found: NDArray[np.intp]) -> None:
     device, xp, side = stack.device, stack.device.xp, max(LEAST_TILE, math.isqrt(stack.device.tile))
     finder = CloseFinder(xp, stack.columns_of(matrix)[:, : stack.n_train[matrix]], limit)
     for block in blocks(int(stack.n_features[matrix]), side):
-        own, earlier = xp.arange(block.start, block.stop), xp.asarray(np.flatnonzero(kept[: block.start]))
+        own, earlier = xp.arange(block.start, block.stop), xp.asarray(np.flatnonzero(found[: block.start] < 0))
         tiles = [own, *(earlier[tile] for tile in blocks(len(earlier), side))]
         within, *with_earlier = device.each(partial(finder.between, own), tiles)
-        for close, _ in with_earlier:
-            kept[device.to_host(close)] = False
+        for close, stays in reversed(with_earlier):  # so that the earliest stands
+            found[device.to_host(close)[::-1]] = device.to_host(stays)[::-1]
         first, second = map(device.to_host, within)
         first, second = first[first < second], second[first < second]
         for run in runs(first):
-            kept[second[run]] &= not kept[first[run.start]]
+            if found[stays := first[run.start]] < 0:
+                found[second[run][found[second[run]] < 0]] = stays

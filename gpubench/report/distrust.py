@@ -116,7 +116,7 @@ def _edges(results: RunTables) -> Iterator[Note]:
     parts = [
         f"{own.model} still gains {points(own.gain)} at its {'largest' if own.is_largest else 'smallest'} "
         f"{own.parameter}, {amount(own.value)}, with {flipped(own.noise)}"
-        for own in rising_edges(results.rows, results.tuning)
+        for own in rising_edges(results.rows, results.tuning, results.metric)
     ]
     if parts:
         tried = "Each model's settings were chosen from a list of values, its grid"

@@ -9,7 +9,7 @@ import pandas as pd
 from gpubench._utils.wording import counted
 from gpubench.learners import LEARNERS
 from gpubench.report.classes import source_of
-from gpubench.report.phrases import amount, joined, rate, simulated_note, span
+from gpubench.report.phrases import NAMES, amount, joined, rate, simulated_note, span
 from gpubench.stats.factors import varying
 from gpubench.stats.run_tables import RunTables
 
@@ -166,7 +166,7 @@ def _models(results: RunTables, study: dict[str, Any]) -> Iterator[str]:
     yield f"The {'models were' if len(described) > 1 else 'model was'} {joined(described, ALL)}."
     if not results.tuning["chosen"].all():
         yield (
-            f"Where a model had several candidates, the one with the highest mean balanced accuracy in "
+            f"Where a model had several candidates, the one with the best mean {NAMES[results.metric]} in "
             f"{study['inner_folds']}-fold cross-validation of the training samples was refitted on all of them."
         )
 
@@ -187,8 +187,8 @@ def _statistics(results: RunTables, study: dict[str, Any]) -> Iterator[str]:
     for what, table in (("The leading model", results.comparisons), ("Each remedy", results.remedies)):
         if table["p"].notna().any():
             yield (
-                f"{what} was tested in balanced accuracy by two-sided paired t-tests with that correction and no less "
-                "variance than the test samples allow, and p-values were adjusted step by step within each setting."
+                f"{what} was tested in {NAMES[results.metric]} by two-sided paired t-tests with that correction "
+                "and no less variance than the test samples allow. P-values were adjusted stepwise within each setting."
             )
     if results.breakdown["highest_rate"].notna().any():
         yield (

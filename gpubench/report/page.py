@@ -21,6 +21,7 @@ PLURALS = {"remedy": "remedies", "relatives": "rules for relatives"}
 FILES = {
     "summary.csv": "Each model's mean results, with intervals.",
     "results.csv": "The same for every single split.",
+    "importance.csv": "The features that each model relies on.",
     "comparisons.csv": "The gap between each pair of models.",
     "breakdown.csv": "Where each model holds, and where it breaks.",
     "remedies.csv": "What each remedy gains.",

@@ -24,8 +24,24 @@ NAMES = {
     "balanced_accuracy": "balanced accuracy",
     "tpr": "TPR",
     "tnr": "TNR",
+    **{name: name.upper() for name in ("f1", "mcc", "auc", "ter", "fpr", "fnr")},
+    "precision": "precision",
+    "average_precision": "average precision",
     HIGHER_ORDER: "three or more factors",
     SPLITS: "split to split",
+}
+MEANINGS = {
+    "accuracy": "the share of all samples called rightly",
+    "tpr": "the share of positives found",
+    "tnr": "the share of negatives cleared",
+    "precision": "the share of positive calls that are right",
+    "f1": "a mean of TPR and of the share of positive calls that are right",
+    "mcc": "the correlation of calls with labels",
+    "auc": "the chance that a positive gets a higher score than a negative",
+    "ter": "the share of all samples called wrongly",
+    "fpr": "the share of negatives called positive",
+    "fnr": "the share of positives missed",
+    "average_precision": "the share of positive calls that are right, averaged over thresholds",
 }
 RELATIVES = {"group": "relatives kept together", "ignore": "relatives ignored"}
 

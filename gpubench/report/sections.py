@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from gpubench.report import tables
-from gpubench.report.figures import curves, factors, noise, timing
+from gpubench.report.figures import curves, factors, importance, noise, timing
 from gpubench.report.figures.canvas import Canvas, Chart, house_style
 from gpubench.report.findings.design import on_real_negatives
 from gpubench.report.phrases import simulated_note, subject
@@ -27,7 +27,7 @@ class Section:
 def sections_of(results: RunTables) -> list[Section]:
     """Those that have something to show."""
     canvas, views = Canvas(results.rows["model"].unique().tolist(), _heading(results)), views_of(results)
-    by_view = {"Models": _models, "Label noise": _noise, "Remedies": _remedies}
+    by_view = {"Models": _models, "Label noise": _noise, "Features": _features, "Remedies": _remedies}
     with house_style():
         sections = [Section(title, []) for title in by_view]
         for view in views:
@@ -70,6 +70,15 @@ def _noise(canvas: Canvas, view: View) -> Iterator[Block]:
         if not view.pooled and len(view.own(view.results.breakdown)):
             yield tables.breakdown_table(view)
         yield tables.error_table(view)
+
+
+def _features(canvas: Canvas, view: View) -> Iterator[Block]:
+    if (model := view.explained_model) is None:
+        return
+    yield canvas.draw(importance.importance_chart, view, view.importance)
+    yield tables.importance_table(view, model)
+    if len(view.rates) > 1:
+        yield canvas.draw(importance.stability_chart, view, view.importance, model)
 
 
 def _remedies(canvas: Canvas, view: View) -> Iterator[Block]:

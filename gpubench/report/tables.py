@@ -11,6 +11,7 @@ from gpubench.report.phrases import (
     capital,
     flipped,
     interval,
+    joined,
     level,
     number,
     p_value,
@@ -22,6 +23,7 @@ from gpubench.report.views import CONTEXT, View
 from gpubench.stats.comparisons import baseline_remedy
 from gpubench.stats.factors import varying
 from gpubench.stats.groups import GROUP_METRICS
+from gpubench.stats.importance import TOP
 from gpubench.stats.run_tables import RunTables
 from gpubench.tasks.metrics import ERROR_RATES
 
@@ -42,6 +44,7 @@ def ranking_table(view: View) -> PageTable:
         view.ranking(noise),
         {"balanced_accuracy": "Balanced accuracy", "tpr": "TPR", "tnr": "TNR", "auc": "AUC"},
     )
+    names = {view.results.metric: capital(NAMES[view.results.metric])} | names
     columns = {"Model": ranking.index} | {
         title: map(interval, *(ranking[f"{name}_{end}"] for end in ("mean", "low", "high")))
         for name, title in names.items()
@@ -96,6 +99,26 @@ def group_table(view: View, model: str) -> PageTable:
         f"Each of your groups, as {model} calls it with {flipped(view.rates[0])}, in %. groups.csv has every model."
     )
     return PageTable(caption, pd.DataFrame(cells).head(MOST_GROUPS), folded=len(groups) > 15)
+
+
+def importance_table(view: View, model: str) -> PageTable:
+    table = view.importance
+    top = table[(table["model"] == model) & (table["noise"] == view.rates[0])].head(TOP)
+    columns = {
+        "Feature": top["feature"],
+        "Chromosome": top["chromosome"],
+        "Position": top["position"].astype(object).map("{:,}".format, na_action="ignore"),
+        "Importance": top["importance"].map(amount),
+        "Effect": top["effect"].map("{:+.3g}".format, na_action="ignore"),
+        "Of allele": top["allele"],
+        "Splits that use it, %": top["chosen"].map(number),
+        "Stands for": top["stands_for"].map(lambda names: joined(names.split(";"), 3), na_action="ignore"),
+    }
+    caption = (
+        f"The leading features of {model}, with {flipped(view.rates[0])}. An effect is the change in score for one "
+        "more copy or unit. A feature stands for any that nearly repeat it, which the model never saw."
+    )
+    return PageTable(caption, pd.DataFrame(columns).dropna(axis=1, how="all").astype(object).fillna(""))
 
 
 def combination_table(results: RunTables, metric: str) -> PageTable:

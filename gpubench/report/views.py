@@ -15,9 +15,10 @@ from gpubench.stats.intervals import FACTORS, TAIL
 from gpubench.stats.paired import ALPHA, factors_but
 from gpubench.stats.run_tables import RunTables
 from gpubench.stats.splits import split_sizes
+from gpubench.tasks.metrics import sign_of
 
 CONTEXT = factors_but("noise", "remedy", "model")
-MOST_VIEWS = 4
+MOST_VIEWS, MOST_EXPLAINED = 4, 4
 MEAN = "balanced_accuracy_mean"
 
 
@@ -55,11 +56,12 @@ class View:
 
     @cached_property
     def cells(self) -> pd.DataFrame:
-        """The summary, with a row for each rate and model."""
+        """The summary by rate and model. `merit` is the study's metric, turned so that higher is better."""
         cells = self.own(self.results.summary).dropna(subset=MEAN)
         means = cells.groupby(["noise", "model"], sort=False).mean(numeric_only=True)
         if self.pooled:
             means[means.filter(regex="_(low|high)$").columns] = float("nan")
+        means["merit"] = sign_of(self.results.metric) * means[f"{self.results.metric}_mean"].fillna(0)
         return means.reset_index().sort_values("noise", kind="stable")
 
     @property
@@ -69,9 +71,24 @@ class View:
     @cached_property
     def recommended(self) -> str | None:
         """Of the models that beat guessing at the lowest rate, the one with the highest mean over all rates."""
-        by_rate = self.cells.pivot_table(MEAN, "model", "noise", sort=False).fillna(0.5)  # no result is no skill
+        by_rate = self.cells.pivot_table("merit", "model", "noise", sort=False)
+        by_rate = by_rate.fillna(by_rate.min() - 0.1)  # a model gains nothing by failing
         merit = by_rate.loc[by_rate.index.isin(self._better_than_guessing())].mean(axis=1).round(12)
         return str(merit.idxmax()) if len(merit) else None
+
+    @cached_property
+    def importance(self) -> pd.DataFrame:
+        """Of the best few models that have any. What a guess relies on means nothing, so those have none."""
+        table = self.own(self.results.importance)
+        models = self.ranking(self.rates[0]).index.intersection(self._better_than_guessing(), sort=False)
+        models = models[models.isin(table.loc[table["noise"] == self.rates[0], "model"])][:MOST_EXPLAINED]
+        return table[table["model"].isin(models) & (not self.pooled)]
+
+    @property
+    def explained_model(self) -> str | None:
+        """The recommended model if it has importance, or else the best that has."""
+        ranked = [self.recommended, *self.ranking(self.rates[0]).index]
+        return next((model for model in ranked if (self.importance["model"] == model).any()), None)
 
     def _better_than_guessing(self) -> pd.Index:
         """In at least half of the contexts. The more models there are, the further the luckiest one strays."""
@@ -84,16 +101,18 @@ class View:
 
     def ranking(self, noise: float) -> pd.DataFrame:
         """The models, best first, each with its paired test against the best unless the view is pooled."""
-        ranked = self.cells[self.cells["noise"] == noise].round(12).sort_values(MEAN, ascending=False, kind="stable")
+        ranked = self.cells[self.cells["noise"] == noise].round(12).sort_values("merit", ascending=False, kind="stable")
         tests = self.tests(noise)
         tests = tests[(tests["model"] == ranked["model"].iloc[0]) & (not self.pooled)].set_index("against")
         tests["p"] = tests["p_leader"].fillna(tests["p_holm"])  # failed splits can put another model in the lead
         return ranked.set_index("model").join(tests[["difference", "low", "high", "p"]])
 
     def tests(self, noise: float) -> pd.DataFrame:
-        """Each pair of models, both ways round."""
+        """Each pair of models, both ways round. A difference above 0 is in favour of `model`."""
         tests = self.own(self.results.comparisons)
         tests = tests[tests["noise"] == noise]
+        if sign_of(self.results.metric) < 0:
+            tests = tests.rename(columns={"model": "against", "against": "model"})
         mirrored = tests.rename(columns={"model": "against", "against": "model", "low": "high", "high": "low"})
         mirrored[["difference", "low", "high"]] *= -1
         return pd.concat([tests, mirrored], ignore_index=True)

@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from gpubench.data.draws import keys_of
 from gpubench.engines.base import Engine
-from gpubench.learners.batch import Batch
+from gpubench.learners.batch import Batch, Importance
+from gpubench.resampling.importance import by_permutation
 from gpubench.resampling.matrices import Matrices
 from gpubench.resampling.tuning import Tuning, inner_batch, tune
 from gpubench.study import NEED_INNER_FOLDS
@@ -72,14 +73,20 @@ class Outcomes(NamedTuple):
     predicted: NDArray[Any]
     converged: NDArray[np.bool_]
     failure: NDArray[np.object_]  # or ""
+    importance: Importance | None
 
 
 def evaluate(engine: Engine, matrices: Matrices, name: str, cells: Cells) -> Outcomes:
-    refits = plan_refits(engine, matrices, name, cells)
-    solution, in_tuning = engine.solve(refits.batch), refits.tuning.failure[refits.trials.of_cell]
+    refits, wanted = plan_refits(engine, matrices, name, cells), matrices.splits.study.importance
+    batch = replace(refits.batch, explain=engine.learner.has_importance and wanted != "none")
+    solution, in_tuning = engine.solve(batch), refits.tuning.failure[refits.trials.of_cell]
     scores, failure = solution.scores[:, 0], np.where(in_tuning != "", in_tuning, solution.failure)
-    predicted = refits.batch.task.predict(scores, refits.threshold[:, None])
-    return Outcomes(refits, scores, predicted, solution.converged[:, 0], failure)
+    predicted, importance = batch.task.predict(scores, refits.threshold[:, None]), None
+    if batch.explain:
+        importance = engine.learner.importance(batch, solution.weights)
+    elif wanted == "permutation":
+        importance = by_permutation(engine, batch, matrices, failure == "")
+    return Outcomes(refits, scores, predicted, solution.converged[:, 0], failure, importance)
 
 
 def plan_refits(engine: Engine, matrices: Matrices, name: str, cells: Cells) -> Refits:

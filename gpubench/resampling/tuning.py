@@ -54,7 +54,7 @@ def tune(engine: Engine, batch: Batch, inner: Batch, problem: NDArray[np.intp], 
     """The highest mean wins. Candidates come simplest first, so that one takes a tie."""
     task, tuning, solution = batch.task, Tuning.blank(batch), engine.solve(inner)
     y, is_test = np.take_along_axis(inner.y, inner.test_index, axis=1), is_filled(inner.n_test)
-    merit = task.tuning_score(y[:, None], task.predict(solution.scores, engine.learner.threshold), is_test[:, None])
+    merit = task.tuning_score(y, solution.scores, engine.learner.threshold, is_test)
     by_fold = np.full((len(batch), fold.max() + 1, merit.shape[1]), np.nan)
     by_fold[problem, fold] = np.where(inner.is_candidate, merit, np.nan)
     with np.errstate(invalid="ignore"):

@@ -27,7 +27,7 @@ from gpubench.study import MONTE_CARLO, NEED_INNER_FOLDS, Study, folds_of
 
 COMMON_SETTINGS = (
     "seed", "test_size", "inner_folds", "min_call_rate", "max_correlation", "flip", "balance",
-    "negative_shuffle", "shuffles", "predictions", "engine", "device",
+    "negative_shuffle", "shuffles", "metric", "importance", "predictions", "engine", "device",
 )  # fmt: skip
 """What every cell depends on, besides its data and its own levels."""
 

@@ -17,8 +17,9 @@ from numpy.typing import NDArray
 from gpubench._utils.spreadsheet import write_csv
 from gpubench._utils.threads import blocks, parallel_map
 from gpubench.resampling.splits import draw_splits
+from gpubench.runner.importance_table import importance_table
 from gpubench.runner.plan import Cells, Plan
-from gpubench.runner.units import TUNING, row_fields
+from gpubench.runner.units import row_fields
 from gpubench.stats.intervals import summarise
 from gpubench.store.folder import RunFolder
 from gpubench.store.units import read_unit
@@ -40,6 +41,9 @@ def write_tables(folder: RunFolder, plan: Plan, draft: Callable[[str], Path]) ->
     }
     if plan.study.predictions:
         writers = {"predictions.parquet": partial(_stream, _predictions(plan, units)), **writers}
+    if plan.study.importance != "none":
+        in_csv = draft("importance.csv")
+        writers = {"importance.parquet": lambda path: _write_importance(plan, rows, units, path, in_csv), **writers}
     paths = {name: draft(name) for name in writers}
     parallel_map(lambda name: writers[name](paths[name]), writers)
     return rows
@@ -70,9 +74,16 @@ def _rows(folder: RunFolder, plan: Plan) -> tuple[pd.DataFrame, Units]:
     return ordered, sorted(units, key=lambda unit: unit[2].min())
 
 
+def _write_importance(plan: Plan, rows: pd.DataFrame, units: Units, parquet: Path, csv: Path) -> None:
+    has = [plan.study.importance == "permutation" or own.learner.has_importance for own in plan.study.models.values()]
+    table = importance_table(plan, rows, _unnested([own for own in units if has[own[2][0] % len(has)]], "importance"))
+    table.to_parquet(parquet, index=False)
+    write_csv(table, csv)
+
+
 def _tuning(plan: Plan, units: Units) -> Iterator[Columns]:
     for cells, lengths, (*fields,) in _unnested(units, "tuning"):
-        yield _keys(plan, cells, lengths) | dict(zip(TUNING.names, fields, strict=True))
+        yield _keys(plan, cells, lengths) | dict(zip(("params", plan.study.metric, "chosen"), fields, strict=True))
 
 
 def _predictions(plan: Plan, units: Units) -> Iterator[Columns]:

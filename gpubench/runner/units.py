@@ -14,15 +14,20 @@ from gpubench._utils.threads import blocks, parallel_map
 from gpubench.learners.batch import Batch
 from gpubench.preprocessing.preprocessor import FEATURE_COUNTS
 from gpubench.resampling.evaluation import Outcomes, Refits
+from gpubench.resampling.importance import entries_of
 from gpubench.resampling.tuning import edges
 from gpubench.runner.plan import Cells, Plan
 from gpubench.study.model import plain
 from gpubench.tasks import Task
+from gpubench.tasks.metrics import sign_of
 
 SCORES_AT_ONCE = 2**16  # one thread's share
-TUNING = pa.struct({"params": pa.string(), "balanced_accuracy": pa.float64(), "chosen": pa.bool_()})
+TUNING = pa.struct({"params": pa.string(), "merit": pa.float64(), "chosen": pa.bool_()})
 TEST_ROWS = pa.struct({"sample": pa.int32(), "score": pa.float32(), "predicted": pa.int8()})  # by place in the pool
-NESTED = {"tuning": pa.list_(TUNING), "test_rows": pa.list_(TEST_ROWS)}
+IMPORTANCE = pa.struct(
+    {"feature": pa.int32(), "importance": pa.float32(), "effect": pa.float32(), "stand_in": pa.int32()}
+)
+NESTED = {"tuning": pa.list_(TUNING), "test_rows": pa.list_(TEST_ROWS), "importance": pa.list_(IMPORTANCE)}
 
 
 def row_fields(task: Task) -> dict[str, pa.DataType]:
@@ -71,6 +76,9 @@ def finished_unit(plan: Plan, cells: Cells, outcomes: Outcomes, seconds: float) 
     if plan.study.predictions:
         fields = matrices.splits.index[split, test_index], outcomes.scores[..., 0], outcomes.predicted.view("i1")
         columns["test_rows"] = _lists(TEST_ROWS, fields, is_test & ~failed[:, None])
+    if outcomes.importance is not None:
+        *entries, filled = entries_of(outcomes.importance, matrices, batch.matrix)
+        columns["importance"] = _lists(IMPORTANCE, entries, filled & ~failed[:, None])
     return _unit(plan, cells, columns)
 
 
@@ -98,7 +106,7 @@ def _tuning(refits: Refits, failed: NDArray[np.bool_]) -> dict[str, Any]:
     if not (tuned := tuning.was_tuned[trial] & ~failed).any():
         return {}
     chosen = np.arange(tuning.merit.shape[1]) == tuning.winner[:, None]
-    fields = [own[trial] for own in (_as_json(trials), tuning.merit, chosen)]
+    fields = [own[trial] for own in (_as_json(trials), sign_of(trials.task.metric) * tuning.merit, chosen)]
     names = np.full(len(trial), "", object)
     for name, is_at_edge in edges(trials, tuning, refits.trials.model.learner).items():
         names[is_at_edge[trial] & tuned] += f",{name}"

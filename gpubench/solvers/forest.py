@@ -36,7 +36,7 @@ from gpubench.solvers.bootstrap import (
     list_sample,
 )
 from gpubench.solvers.problems import Problems, Solved
-from gpubench.solvers.splits import Node
+from gpubench.solvers.splits import Node, gini_gain
 from gpubench.solvers.splits_on_numbers import feature_at, search, value_at
 from gpubench.solvers.tree_table import TREE_GROUPS, TreeTable
 
@@ -70,6 +70,8 @@ class Forests(NamedTuple):
     votes: Array  # float32 [tree groups, F, test rows]
     keep: bool  # whether to fill `nodes`
     nodes: Nodes
+    explain: bool  # whether to fill `falls`
+    falls: Array  # float32 [tree groups, F, features]: in proportion to the impurity that splits on each removed
 
 
 class Scratch(NamedTuple):
@@ -82,9 +84,12 @@ class Scratch(NamedTuple):
 
 
 def forest_scores(
-    device: Device, problems: Problems, table: TreeTable, settings: Settings, bagged: bool, keep: bool
+    device: Device, problems: Problems, table: TreeTable, settings: Settings, bagged: bool, keep: bool, explain: bool
 ) -> Solved:
-    """The mean over each forest's trees. With `keep`, the state is the `Nodes` of the only forest."""
+    """The mean over each forest's trees. With `keep`, the state is the `Nodes` of the only forest.
+
+    With `explain`, the weights are the features' falls in impurity, in the branches that were grown.
+    """
     xp, rows = device.xp, max(problems.sign.shape[1], problems.test_index.shape[1]) + 1
     kernel, splits = (CALLS_KERNEL, splits_on_calls) if table.values.dtype == "u1" else (KERNEL, splits_on_numbers)
     votes = xp.zeros((TREE_GROUPS if bagged else 1, len(settings.problem), problems.test_index.shape[1]), "f4")
@@ -98,9 +103,12 @@ def forest_scores(
 
     shape = (int(settings.trees[0]), 2 * rows) if keep else (1, 1)
     nodes = Nodes(xp.zeros(shape[0], "i8"), xp.zeros(shape, "u8"), xp.zeros(shape, "i4"), xp.zeros(shape))
-    forests = Forests(problems, table, settings, bagged, votes, keep, nodes)
+    falls = xp.zeros((*votes.shape[:2], table.orders.shape[2]) if explain else (1, 1, 1), "f4")
+    forests = Forests(problems, table, settings, bagged, votes, keep, nodes, explain, falls)
     device.launch(kernel, len(votes) * len(settings.problem), forests, scratch)
-    return Solved(votes.sum(axis=0) / settings.trees[:, None].astype("f4"), state=nodes)
+    return Solved(
+        votes.sum(axis=0) / settings.trees[:, None].astype("f4"), state=nodes, weights=falls.sum(axis=0, dtype="f8")
+    )
 
 
 def grow_tree_group(task: int, slot: int, forests: Forests, scratch: Scratch) -> None:
@@ -158,6 +166,12 @@ def grow_tree(forests: Forests, forest: Scalar, tree: Scalar, ratio: Scalar, scr
             n = n0 + divide(here[NEGATIVES, n0:n1], there[NEGATIVES, n0:n1], cut, None)
             p = p0 + divide(here[POSITIVES, p0:p1], there[POSITIVES, p0:p1], cut, None)
             a = a0 + divide(here[TESTED, a0:a1], there[TESTED, a0:a1], cut, test_index)
+            if forests.explain:
+                falls, lefts = (
+                    forests.falls[tree % TREE_GROUPS, forest],
+                    (there[NEGATIVES, n0:n], there[POSITIVES, p0:p]),
+                )
+                credit(falls, feature_at(order, column), node, lefts)
             left, right = (n0, n, p0, p, a0, a, 1 - side), (n, n1, p, p1, a, a1, 1 - side)
             left_first = 1 if a0 < a < a1 and a - a0 < a1 - a else 0
             if a > a0:
@@ -193,6 +207,14 @@ def vote(test_index: Array, node: Node, bagged: bool, votes: Array) -> Scalar:
     for place in mine(len(test_index)):
         votes[test_index[place]] += share
     return share
+
+
+def credit(falls: Array, feature: Scalar, node: Node, lefts: tuple[Array, Array]) -> None:
+    sync()  # other lanes have just listed the rows that go left
+    drawn = draws_of(node.negatives, node.times), draws_of(node.positives, node.times)
+    gain = gini_gain(node, draws_of(lefts[0], node.times), draws_of(lefts[1], node.times), drawn)
+    if lane() == 0:
+        falls[feature] += gain / (drawn[0] + node.ratio * drawn[1])
 
 
 def keep_node(nodes: Nodes, tree: Scalar, key: Scalar, feature: Scalar, value: Scalar) -> None:

@@ -46,6 +46,8 @@ class Paths(NamedTuple):
     scores: Array  # float32 [P, L, test rows]: log-odds
     converged: Array  # bool [P, L]
     intercepts: Array  # float64 [P, L]
+    keep: bool  # whether to fill `coef`
+    coef: Array  # float32 [P, features], at the end of each path
 
 
 class Scratch(NamedTuple):
@@ -74,18 +76,24 @@ class Fit(NamedTuple):
     working: Array
 
 
-def lasso_paths(device: Device, problems: Problems, columns: Array, penalty: Array, lambdas: Array) -> Solved:
-    """The state is the coefficients and the intercept."""
+def lasso_paths(
+    device: Device, problems: Problems, columns: Array, penalty: Array, lambdas: Array, keep: bool
+) -> Solved:
+    """With `keep`, the weights are the coefficients, and the state is the first problem's and its intercept."""
     xp, (count, rows), features = device.xp, problems.sign.shape, penalty.shape[1]
-    scores = xp.zeros((*lambdas.shape, problems.test_index.shape[1]), "f4")
-    paths = Paths(problems, columns, penalty, lambdas, scores, xp.zeros(lambdas.shape, bool), xp.zeros(lambdas.shape))
+    scores, coef = (
+        xp.zeros((*lambdas.shape, problems.test_index.shape[1]), "f4"),
+        xp.zeros((count, features) if keep else (1, 1), "f4"),
+    )
+    ends = xp.zeros(lambdas.shape, bool), xp.zeros(lambdas.shape), keep, coef
+    paths = Paths(problems, columns, penalty, lambdas, scores, *ends)
 
     def scratch(slots: int) -> Scratch:
         by_row, by_feature = device.aligned((slots, 5, rows), "f4"), xp.empty((slots, 6, features), "f4")
         return Scratch(by_row, by_feature, xp.empty((slots, features), "u4"))
 
-    by_feature = device.launch(KERNEL, count, paths, scratch).by_feature
-    return Solved(scores, paths.converged, (by_feature[0, 0], paths.intercepts[0, :1]))
+    device.launch(KERNEL, count, paths, scratch)
+    return Solved(scores, paths.converged, (coef[0], paths.intercepts[0, :1]), coef)
 
 
 def solve_path(task: int, slot: int, paths: Paths, scratch: Scratch) -> None:
@@ -107,6 +115,10 @@ def solve_path(task: int, slot: int, paths: Paths, scratch: Scratch) -> None:
         score(fit, intercept, problems.test_index[task, : problems.n_test[task]], paths.scores[task, k])
         if lane() == 0:
             paths.converged[task, k], paths.intercepts[task, k] = converged, intercept
+    if paths.keep:
+        sync()
+        for feature in mine(len(fit.penalty)):
+            paths.coef[task, feature] = fit.beta[feature]
 
 
 def start(fit: Fit) -> tuple[Scalar, Scalar]:

@@ -22,3 +22,4 @@ class Solved(NamedTuple):
     scores: Array  # float32 [P, steps of a parameter's path, test rows], or with no path [P, test rows]
     converged: Array = None  # bool [P, steps], for a method that may stop short
     state: tuple[Any, ...] = ()  # device arrays that hold the fitted model, after a launch of one fit
+    weights: Array = None  # [P, features or rows]: what each problem's last fit makes of them, if that was asked for

@@ -23,7 +23,8 @@ def svm_paths(
     problems: Problems,
     costs: Array,
 ) -> Solved:
-    """Margins for rising costs [P, L], padded with 0. The state is the dual coefficients and the intercept.
+    """Margins for rising costs [P, L], padded with 0. For paths of one cost, the weights are the dual coefficients,
+    and the state is the first problem's and its intercept.
 
     ADMM needs the whole kernel, so a kernel on demand is for paths of one cost.
     """
@@ -36,8 +37,8 @@ def svm_paths(
         starts = admm_starts(device, partial(projector_of, gram), hard, hard_costs)
         finish = smo_paths(device, hard, gram, hard_costs[:, None].copy(), starts, MOST_STEPS, 1.0)
         paths.scores[problem, step], paths.converged[problem, step] = finish.scores[:, 0], finish.converged[:, 0]
-        paths.coef[0], paths.intercepts[0, 0] = finish.coef[0], finish.intercepts[0, 0]
-    return Solved(paths.scores, paths.converged, (paths.coef[0], paths.intercepts[0, :1]))
+        paths.coef[problem], paths.intercepts[problem, step] = finish.coef, finish.intercepts[:, 0]
+    return Solved(paths.scores, paths.converged, (paths.coef[0], paths.intercepts[0, :1]), paths.coef)
 
 
 def one_class_scores(device: Device, gram: Gram, problems: Problems, nus: Array) -> Solved:

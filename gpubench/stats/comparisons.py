@@ -8,7 +8,7 @@ import pandas as pd
 from gpubench._utils.errors import InputError
 from gpubench.stats.intervals import FACTORS
 from gpubench.stats.paired import contrasts, factors_but, holm
-from gpubench.tasks.metrics import ERROR_RATES, METRICS
+from gpubench.tasks.metrics import METRICS, sign_of
 
 KEPT_SHARE = 0.8  # of the clean TPR
 LEAST_CLEAN_TPR = 0.2
@@ -27,7 +27,7 @@ def compare_models(rows: pd.DataFrame, metric: str = "balanced_accuracy") -> pd.
         contrasts(rows, "model", list(combinations(rows["model"].unique(), 2)), metric),
         factors_but("model"),
     )
-    lead = table["difference"] * (-1 if metric in ERROR_RATES else 1)
+    lead = table["difference"] * sign_of(metric)
     sides = [
         table[setting].assign(model=table[side], lead=sign * lead) for side, sign in (("model", 1), ("against", -1))
     ]
@@ -43,11 +43,11 @@ def baseline_remedy(rows: pd.DataFrame) -> str:
     return min(rows["remedy"].unique(), key=lambda remedy: (remedy != "none", remedy == "class-weights"))
 
 
-def compare_remedies(rows: pd.DataFrame) -> pd.DataFrame:
-    """Each remedy's gain in balanced accuracy. All models and remedies at one rate of one setting are a family."""
+def compare_remedies(rows: pd.DataFrame, metric: str = "balanced_accuracy") -> pd.DataFrame:
+    """Each remedy's change in the metric. All models and remedies at one rate of one setting are a family."""
     baseline = baseline_remedy(rows)
     pairs = [(remedy, baseline) for remedy in rows["remedy"].unique() if remedy != baseline]
-    table = contrasts(rows if pairs else rows.head(1), "remedy", pairs, "balanced_accuracy")
+    table = contrasts(rows if pairs else rows.head(1), "remedy", pairs, metric)
     return table.assign(p_holm=holm(table, factors_but("model", "remedy")))
 
 

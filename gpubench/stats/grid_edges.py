@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from gpubench.stats.intervals import FACTORS
+from gpubench.tasks.metrics import sign_of
 
-LEAST_GAIN = 0.01  # in balanced accuracy, expected of one more step
+LEAST_GAIN = 0.01  # in the study's metric, expected of one more step
 LEAST_Z = 3  # for the last step's gain, over a cell's splits
 SPLIT = [*FACTORS, "repeat", "fold"]
 
@@ -23,14 +24,14 @@ class RisingEdge(NamedTuple):
     noise: float
 
 
-def rising_edges(rows: pd.DataFrame, tuning: pd.DataFrame) -> Iterator[RisingEdge]:
-    """For each model and parameter whose inner accuracy still climbs at an end of the grid, the steepest cell."""
+def rising_edges(rows: pd.DataFrame, tuning: pd.DataFrame, metric: str) -> Iterator[RisingEdge]:
+    """For each model and parameter whose inner result still climbs at an end of the grid, the steepest cell."""
     edged = rows[[*FACTORS, "edge"]].assign(edge=rows["edge"].str.split(",")).explode("edge")
     wins = edged.value_counts().rename("wins").reset_index().join(rows.groupby(FACTORS).size().rename("of"), on=FACTORS)
     for (model, name), cells in wins[2 * wins["wins"] >= wins["of"]].groupby(["model", "edge"], sort=False):
-        tried = tuning.merge(cells[FACTORS])
+        tried = tuning.merge(cells[FACTORS]).assign(merit=lambda own: sign_of(metric) * own[metric])
         values = {text: json.loads(text)[name] for text in tried["params"].unique()}
-        profile = tried.assign(value=tried["params"].map(values)).groupby([*SPLIT, "value"])["balanced_accuracy"].max()
+        profile = tried.assign(value=tried["params"].map(values)).groupby([*SPLIT, "value"])["merit"].max()
         for is_largest in (False, True):
             if len(rising := _rising(profile.reset_index(), is_largest)):
                 steepest = rising.loc[rising["gain"].idxmax()]
@@ -41,8 +42,11 @@ def _rising(profile: pd.DataFrame, is_largest: bool) -> pd.DataFrame:
     """The next step is taken to gain less than the last by as much as the last gained less than the one before."""
     inwards = profile.sort_values("value", ascending=not is_largest).groupby(SPLIT)
     edge, second, third = (inwards.nth(step).set_index(SPLIT) for step in range(3))
-    merit = "balanced_accuracy"
-    steps = {"value": edge["value"], "gain": edge[merit] - second[merit], "before": second[merit] - third[merit]}
+    steps = {
+        "value": edge["value"],
+        "gain": edge["merit"] - second["merit"],
+        "before": second["merit"] - third["merit"],
+    }
     cells = pd.DataFrame(steps).groupby(FACTORS)
     means, error = cells.mean(), cells["gain"].sem().fillna(LEAST_GAIN)
     expected = means["gain"] ** 2 / np.maximum(means["gain"], means["before"])

@@ -12,7 +12,7 @@ from gpubench._utils.spreadsheet import unescape
 from gpubench.stats.comparisons import breakdown_points, compare_models, compare_remedies
 from gpubench.stats.factors import rank_sums, variance_shares
 from gpubench.stats.groups import GROUP_COLUMNS, by_group
-from gpubench.stats.intervals import summarise
+from gpubench.stats.intervals import FACTORS, summarise
 from gpubench.store.datasets import load_pools
 from gpubench.store.folder import RunFolder
 from gpubench.store.migrations import current_record, current_table
@@ -65,6 +65,18 @@ class RunTables:
     def splits(self) -> pd.DataFrame:
         return self._table("splits")
 
+    @cached_property
+    def importance(self) -> pd.DataFrame:
+        """Each cell's leading features. It is empty for a run that has none."""
+        if self.info["study"]["importance"] == "none":
+            return pd.DataFrame(columns=[*FACTORS, "feature", "importance"])
+        return self._table("importance")
+
+    @property
+    def metric(self) -> str:
+        """What tuning, the winner and the tests go by."""
+        return str(self.info["study"]["metric"])
+
     @property
     def real_negatives(self) -> list[str]:
         """The names of the negative sets that were not made by shuffling."""
@@ -84,7 +96,7 @@ class RunTables:
 
     @cached_property
     def comparisons(self) -> pd.DataFrame:
-        return self.compare("balanced_accuracy")
+        return self.compare(self.metric)
 
     @cached_property
     def breakdown(self) -> pd.DataFrame:
@@ -93,8 +105,8 @@ class RunTables:
 
     @cached_property
     def remedies(self) -> pd.DataFrame:
-        """Each remedy's paired gain in balanced accuracy."""
-        return compare_remedies(self.rows)
+        """Each remedy's paired change in the study's metric."""
+        return compare_remedies(self.rows, self.metric)
 
     @cached_property
     def groups(self) -> pd.DataFrame:

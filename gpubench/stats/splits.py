@@ -37,7 +37,13 @@ def parts_of(metric: str) -> list[Part]:
     }
     if size := (sizes | {"accuracy": "rows", "ter": "rows"}).get(metric):
         return [Part(metric, size, size)]
-    return [Part(metric, "rows", {"precision": "called", "f1": "involved"}.get(metric, "pairs"))]
+    return [
+        Part(
+            metric,
+            "rows",
+            {"precision": "called", "f1": "involved", "average_precision": "test_positives"}.get(metric, "pairs"),
+        )
+    ]
 
 
 def split_sizes(rows: pd.DataFrame) -> pd.DataFrame:

@@ -20,11 +20,12 @@ LOCK, RECORD, STUDY = ".lock", "run.json", "study.toml"
 SUBFOLDERS = ("units", "data", "figures")
 OUR_FILE = re.compile(
     r"run\.json|study\.toml|report\.html"
-    r"|(results|summary|comparisons|breakdown|remedies|groups|rank_sums|variance_shares|timings|audit|audit-noise)\.csv"
-    r"|(results|predictions|tuning|splits|data/pools)\.parquet"
+    r"|(results|summary|importance|comparisons|breakdown|remedies|groups|rank_sums|variance_shares|timings|audit|audit-noise)\.csv"
+    r"|(results|predictions|importance|tuning|splits|data/pools)\.parquet"
     r"|data/[0-9a-f]{16}\.dataset"
     r"|units/(done|failed)-([0-9a-f]{32}){1,2}\.(arrow|parquet)"
-    r"|figures/(models|curves|noise|remedies|rank-sums|variance-shares|box-plots|best-model|time-by-(model|rate)|speed-ups)"
+    r"|figures/(models|curves|calibration|importance(-noise)?|noise|remedies|"
+    r"rank-sums|variance-shares|box-plots|best-model|time-by-(model|rate)|speed-ups)"
     r"(-\d)?\.(svg|png)"
 )
 RECORD_KEYS = (

@@ -15,7 +15,8 @@ def current_record(record: dict[str, Any]) -> dict[str, Any]:
     relatives = study["relatives"] if record["hairpin_features"] else "ignore"
     models = {name: _with_its_grid(model) for name, model in study["models"].items()}
     return record | {
-        "study": study | {"relatives": [relatives], "models": models},
+        "study": study
+        | {"relatives": [relatives], "models": models, "metric": "balanced_accuracy", "importance": "none"},
         "inputs": [own | {"relatives": relatives, "families": None} for own in record["inputs"]],
     }
 
@@ -30,5 +31,6 @@ def current_table(table: pd.DataFrame, record: dict[str, Any]) -> pd.DataFrame:
     if "relatives" not in table:
         table.insert(table.columns.get_loc("negatives") + 1, "relatives", *record["study"]["relatives"])
     if "seconds" in table and "real_tnr" not in table:
+        table.insert(table.columns.get_loc("seconds"), "average_precision", float("nan"))
         table.insert(table.columns.get_loc("seconds") + 1, "real_tnr", float("nan"))
     return table

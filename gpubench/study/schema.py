@@ -64,6 +64,9 @@ class Study(Source):
     inner_folds: int = Field(default=10, ge=2, le=1000)
     max_correlation: float = Field(default=0.99, gt=0, le=1)
 
+    metric: str = "balanced_accuracy"
+    importance: Literal["auto", "permutation", "none"] = "auto"
+
     models: dict[str, Model] = Field(min_length=1)
     engine: Literal["auto", "batched", "cuml", "sklearn"] = "auto"
     device: Literal["auto", "cpu", "cuda"] = "auto"
@@ -106,7 +109,7 @@ class Study(Source):
 
     @property
     def task(self) -> Task:
-        return BinaryTask(self.flip)
+        return BinaryTask(self.flip, self.metric)
 
     @property
     def repeats_by_scheme(self) -> dict[str, int]:
@@ -120,6 +123,13 @@ class Study(Source):
             if not re.fullmatch(r"[1-9]\d{0,5}-fold", scheme) or folds_of(scheme) < 2:
                 raise ValueError(f"{scheme!r} is neither monte-carlo nor K-fold with 2 folds or more, such as 10-fold")
         return schemes
+
+    @field_validator("metric")
+    @classmethod
+    def _check_metric(cls, metric: str) -> str:
+        if (name := re.sub(r"[ -]", "_", metric.lower())) not in BinaryTask.metric_names:
+            raise ValueError(unknown("metric", metric, BinaryTask.metric_names))
+        return name
 
     @field_validator("feature_sets")
     @classmethod

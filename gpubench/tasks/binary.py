@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gpubench.tasks.metrics import METRICS, Confusion, auc, confusion
+from gpubench.tasks.metrics import METRICS, OF_RANKING, Confusion, confusion, ranking_metrics, sign_of
 
 Labels = NDArray[np.bool_]
 Mask = NDArray[np.bool_]
@@ -19,12 +19,13 @@ Mask = NDArray[np.bool_]
 @dataclass(frozen=True)
 class BinaryTask:
     flip: str = "both"  # whose labels noise may flip
+    metric: str = "balanced_accuracy"  # that tuning goes by
 
     class_roles = ("negative", "positive")
     n_strata = 2
     n_outputs = 1
     metric_names = METRICS
-    count_names, measure_names = Confusion._fields, ("auc",)  # of `test_statistics`
+    count_names, measure_names = Confusion._fields, OF_RANKING  # of `test_statistics`
 
     def strata(self, y: Labels) -> NDArray[np.int8]:
         """What splits and folds share out in proportion."""
@@ -52,13 +53,22 @@ class BinaryTask:
         """`threshold` broadcasts against the result."""
         return scores[..., 0] > threshold
 
-    def tuning_score(self, y: Labels, predicted: Labels, counted: Mask) -> NDArray[np.float64]:
-        """What tuning maximises, along the last axis; NaN where the rows cannot tell."""
-        return confusion(y, predicted, counted).metrics()["balanced_accuracy"]
+    def tuning_score(self, y: Labels, scores: NDArray[Any], threshold: float, counted: Mask) -> NDArray[np.float64]:
+        """What tuning maximises, for `scores` [problems, candidates, rows, 1]; NaN where a class has no row."""
+        has_both = (y & counted).any(axis=1, keepdims=True) & (~y & counted).any(axis=1, keepdims=True)
+        if self.metric in OF_RANKING:
+            found = np.column_stack(
+                [ranking_metrics(y, own, counted)[self.metric] for own in scores[..., 0].swapaxes(0, 1)]
+            )
+        else:
+            found = confusion(y[:, None], self.predict(scores, threshold), counted[:, None]).metrics()[self.metric]
+        return np.where(
+            has_both, sign_of(self.metric) * np.nan_to_num(found), np.nan
+        )  # no positive call is precision 0
 
     def test_statistics(self, y: Labels, scores: NDArray[Any], predicted: Labels, counted: Mask) -> dict[str, Any]:
         """What is saved of each problem's test rows. `metrics` makes all the rest from it."""
-        return confusion(y, predicted, counted)._asdict() | {"auc": auc(y, scores[..., 0], counted)}
+        return confusion(y, predicted, counted)._asdict() | ranking_metrics(y, scores[..., 0], counted)
 
     def metrics(self, statistics: Mapping[str, Any]) -> dict[str, NDArray[np.float64]]:
         return Confusion(*(statistics[name] for name in self.count_names)).metrics()

@@ -33,7 +33,7 @@ def rows_of(tpr=lambda cell: 0.8, tnr=lambda cell: 0.9, *, splits=10, sizes=(100
     )
     counts = Confusion(tp, sizes[1] - tn, tn, sizes[0] - tp)
     rest = {"auc": 0.9, "train_rows": TRAIN_ROWS, "status": "ok", "message": None, "edge": None, "seconds": 0.1}
-    rest["real_tnr"] = np.nan
+    rest |= {"real_tnr": np.nan, "average_precision": 0.8}
     return rows.assign(**counts._asdict(), **counts.metrics(), **rest).astype({"edge": "str", "message": "str"})
 
 

@@ -22,7 +22,7 @@ def test_the_recommendation_covers_clean_and_noisy_labels(with_rows):
     found = said(with_rows(rows_of(tpr, model=list(TPR), noise=[0.2, 0], exact=True)).findings)
     assert found["Recommendation"].startswith("Use close. With no labels flipped, it finds 89.0% of ")
     assert (
-        "0.5 points behind the best, fragile. With 20% of training labels flipped, it is 89.5%, 19.5 points ahead"
+        "0.5 points behind the best, fragile. With 20% of training labels flipped, that is 89.5%, 19.5 points ahead"
         in found["Recommendation"]
     )
     assert found["How the models compare"].endswith(

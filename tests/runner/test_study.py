@@ -11,7 +11,7 @@ from tests.support import frame, genotypes, without_timings
 
 COLUMNS = (
     "dataset negatives relatives feature_set noise remedy scheme repeat fold model engine device params status message "
-    "tp fp tn fn accuracy tpr tnr balanced_accuracy precision f1 mcc auc ter fpr fnr seconds real_tnr"
+    "tp fp tn fn accuracy tpr tnr balanced_accuracy precision f1 mcc auc ter fpr fnr average_precision seconds real_tnr"
 )
 
 

@@ -15,7 +15,18 @@ from gpubench.io.formats.arrays import check_archive
 from gpubench.io.limits import MAX_GENOTYPES
 
 VERSION = 1
-TEXT_FIELDS = ("name", "samples", "features", "alleles", "classes", "groups", "notes", "categories", "parents")
+TEXT_FIELDS = (
+    "name",
+    "samples",
+    "features",
+    "alleles",
+    "classes",
+    "groups",
+    "notes",
+    "categories",
+    "parents",
+    "chromosomes",
+)
 
 
 def save(dataset: Dataset, path: Path | str) -> None:

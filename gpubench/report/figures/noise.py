@@ -13,6 +13,7 @@ from gpubench.report.phrases import NAMES, capital, flipped, number
 from gpubench.report.views import View
 from gpubench.stats.paired import ALPHA, majority_share
 from gpubench.stats.splits import split_sizes
+from gpubench.tasks.metrics import sign_of
 
 LEGEND_CHARACTERS = 16.4  # in an inch
 NOISE_AXIS = "Training labels flipped (%)"
@@ -76,8 +77,8 @@ def remedies_chart(canvas: Canvas, view: View) -> Chart:
     remedies, baseline = tests["remedy"].unique(), tests["against"].iloc[0]
     models, rates = [model for model in canvas.models if (tests["model"] == model).any()], sorted(set(tests["noise"]))
     caption = (
-        f"Change in balanced accuracy, in points, against the remedy \N{LEFT SINGLE QUOTATION MARK}{baseline}"
-        "\N{RIGHT SINGLE QUOTATION MARK} on the same splits. A blank was skipped or failed. "
+        f"Change in {NAMES[view.results.metric]}, in points, against the remedy {baseline!r} on the same splits. "
+        "A blank was skipped or failed. "
         + "A star marks a change that chance does not explain."
         * (not view.pooled)
     )
@@ -87,7 +88,9 @@ def remedies_chart(canvas: Canvas, view: View) -> Chart:
     reach = max(100 * means["difference"].abs().max(), 5)
     for axes, remedy in zip(panels, remedies, strict=True):
         gain, p = (means.loc[remedy, name].unstack().reindex(index=models, columns=rates) for name in means)
-        _heat_map(axes, gain, "RdBu", Normalize(-1.8 * reach, 1.8 * reach))  # pale enough for black text
+        _heat_map(
+            axes, sign_of(view.results.metric) * gain, "RdBu", Normalize(-1.8 * reach, 1.8 * reach)
+        )  # pale enough for black text
         for row, column in np.argwhere(gain.notna()):
             change = gain.iloc[row, column]
             label = number(change, "+", 0 if canvas.narrow else 1)

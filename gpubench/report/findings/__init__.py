@@ -13,6 +13,7 @@ ANSWERS = {
     "How the models compare": models.comparison,
     "With wrong labels": models.under_noise,
     "Breakdown": models.breakdown,
+    "What drives it": models.leading_features,
 }
 WITHOUT_A_WINNER = 2  # the first answers; the rest would rank guesses
 

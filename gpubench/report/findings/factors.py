@@ -23,6 +23,7 @@ from gpubench.stats.factors import HIGHER_ORDER, SPLITS, varying
 from gpubench.stats.intervals import FACTORS
 from gpubench.stats.paired import ALPHA
 from gpubench.stats.run_tables import RunTables
+from gpubench.tasks.metrics import sign_of
 
 REMEDY_MEANINGS = {
     "class-weights": "This makes the two classes count equally in training.",
@@ -35,9 +36,10 @@ CHOICES = ("model", "remedy", "feature_set")  # a level of any other factor is a
 def remedies(results: RunTables) -> Iterator[Note]:
     for remedy, own in telling(results.remedies, results).groupby("remedy", sort=False):
         clear = own[own["p_holm"] < ALPHA]
+        gain = sign_of(results.metric) * clear["difference"]
         effects = [
             f"clearly {verb} in {len(some):,} of {counted(len(own), 'comparison')} ({joined(some['model'].unique())})"
-            for verb, some in (("helped", clear[clear["difference"] > 0]), ("hurt", clear[clear["difference"] < 0]))
+            for verb, some in (("helped", clear[gain > 0]), ("hurt", clear[gain < 0]))
             if len(some)
         ]
         verdict = f"It {joined(effects)}." if effects else "These data do not show that it helps or hurts any model."
@@ -57,7 +59,7 @@ def _trade(results: RunTables, test: pd.Series) -> str:
     baseline = "without it" if test["against"] == "none" else f"with {test['against']}"
     return (
         f"Its largest effect is on {test['model']} with {flipped(test['noise'])}{f' ({context})' * bool(context)}, "
-        f"where balanced accuracy {'rises' if gain >= 0 else 'falls'} by {points(abs(gain))}. "
+        f"where {NAMES[results.metric]} {'rises' if gain >= 0 else 'falls'} by {points(abs(gain))}. "
         f"That model then finds {percent(after['tpr_mean'])} of {classes.positives}, against "
         f"{percent(before['tpr_mean'])} {baseline}, and wrongly calls {percent(after['fpr_mean'])} of "
         f"{classes.negatives} positive, against {percent(before['fpr_mean'])}"

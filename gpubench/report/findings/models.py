@@ -3,9 +3,10 @@
 import pandas as pd
 
 from gpubench.learners import LEARNERS
-from gpubench.report.phrases import flipped, joined, number, percent, points, rate
+from gpubench.report.phrases import MEANINGS, NAMES, flipped, joined, number, percent, points, rate
 from gpubench.report.views import MEAN, View
 from gpubench.stats import comparisons as verdicts
+from gpubench.stats.importance import TOP, still_leading
 from gpubench.stats.paired import ALPHA
 
 FEW_SPLITS = 10
@@ -27,11 +28,18 @@ def recommendation(view: View) -> str:
         f"With {flipped(lowest)}{view.remedy.replace(', with', ' and')}, it finds {percent(own['tpr_mean'])} of "
         f"{view.classes.positives} (its true positive rate, TPR) and clears {percent(own['tnr_mean'])} of "
         f"{view.classes.negatives} (its true negative rate, TNR){scope}.",
-        f"Its balanced accuracy, {BALANCED_ACCURACY}, is {_with_interval(own)}{_standing(clean, best)}.",
+        f"Its balanced accuracy, {BALANCED_ACCURACY}, is {_with_interval(own)}",
     ]
+    if (metric := view.results.metric) != "balanced_accuracy":
+        sentences[-1] += (
+            f". Models are ranked by {NAMES[metric]}, {MEANINGS[metric]}: it has {percent(own[f'{metric}_mean'])}"
+        )
+    sentences[-1] += f"{_standing(clean, best)}."
     if highest > lowest and best in (noisy := view.ranking(highest)).index:
-        sentences.append(f"With {flipped(highest)}, it is {percent(noisy.loc[best, MEAN])}{_standing(noisy, best)}.")
-        sentences += ["No model has a higher mean over all the noise rates."] * (len(clean) > 1)
+        sentences.append(
+            f"With {flipped(highest)}, that is {percent(noisy.loc[best, f'{metric}_mean'])}{_standing(noisy, best)}."
+        )
+        sentences += ["No model has a better mean over all the noise rates."] * (len(clean) > 1)
     if best != clean.index[0]:
         sentences.append("To predict with it, name it with --model.")
     return " ".join(sentences)
@@ -52,7 +60,7 @@ def _standing(ranking: pd.DataFrame, model: str) -> str:
     if len(ranking) == 1:
         return ""
     rival = ranking.index.drop(model)[0]
-    lead = ranking.loc[model, MEAN] - ranking.loc[rival, MEAN]
+    lead = ranking.loc[model, "merit"] - ranking.loc[rival, "merit"]
     if round(lead, 3) == 0:
         return f", level with {rival}"
     return f", {points(abs(lead))} {'ahead of the next,' if lead > 0 else 'behind the best,'} {rival}"
@@ -74,11 +82,11 @@ def _gaps(view: View, noise: float) -> str:
 
     def with_gaps(models: pd.DataFrame, word: str) -> str:
         return joined(
-            (f"{name} ({points(ranking[MEAN].iloc[0] - own)})" for name, own in models[MEAN].items()), word=word
+            (f"{name} ({points(ranking['merit'].iloc[0] - own)})" for name, own in models["merit"].items()), word=word
         )
 
     is_clear = (others["p"] < ALPHA) & (others["difference"] > 0)
-    sentences = [f"With {flipped(noise)}, {best} has the highest balanced accuracy."]
+    sentences = [f"With {flipped(noise)}, {best} has the best {NAMES[view.results.metric]}."]
     if is_clear.any():
         sentences.append(f"It is clearly ahead of {with_gaps(others[is_clear], 'and')}.")
     if not is_clear.all():
@@ -100,7 +108,7 @@ def _record(view: View, noise: float, ranking: pd.DataFrame) -> str:
             return f"No model clearly beats {model} in any of {total}."
         return f"Another model clearly beats {model} in {beaten[model]:,} of {total}."
 
-    return f"With {flipped(noise)}, {best} and {second} have the highest means. {record(best)} {record(second)}"
+    return f"With {flipped(noise)}, {best} and {second} have the best means. {record(best)} {record(second)}"
 
 
 def under_noise(view: View) -> str:
@@ -117,6 +125,24 @@ def under_noise(view: View) -> str:
         f"{percent(start['tpr_mean'])} to {percent(end['tpr_mean'])}, and that of {view.classes.negatives} that it "
         f"clears from {percent(start['tnr_mean'])} to {percent(end['tnr_mean'])}. {_gaps(view, highest)}"
     ).strip()
+
+
+def leading_features(view: View) -> str:
+    if (model := view.explained_model) is None:
+        return ""
+    table = view.importance[view.importance["model"] == model]
+    top = table[table["noise"] == view.rates[0]].head(3)
+    names = (
+        own.feature + f" (chromosome {own.chromosome}, {own.position / 1e6:.1f} Mb)"
+        if pd.notna(own.position)
+        else own.feature
+        for own in top.itertuples()
+    )
+    text = f"{model} relies most on {joined(names)}. That shows association, not cause."
+    if len(view.rates) > 1:
+        share = still_leading(table, view.rates).iloc[0, -1]
+        text += f" With {flipped(view.rates[-1])}, {share:.0%} of its leading {TOP} features are still among them."
+    return text
 
 
 def breakdown(view: View) -> str:
