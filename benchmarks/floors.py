@@ -16,16 +16,16 @@ from numba.extending import intrinsic
 from gpubench import Study
 from gpubench._utils.terminal import Terminal
 from gpubench._utils.threads import using_threads
-from gpubench.data.loading import read_inputs
+from gpubench.data.loading import InMemory, read_inputs
 from gpubench.engines.batched import Batched
 from gpubench.resampling.evaluation import Cells, Trials
 from gpubench.resampling.matrices import prepare_matrices
 from gpubench.resampling.splits import SplitIds, draw_splits
-from gpubench.runner.hardware import count_gpus
 from gpubench.solvers import bayes, gram, lasso, mlp, projector, smo, splits_on_calls, splits_on_numbers
 from gpubench.solvers.backends import open_device
 from gpubench.solvers.backends.cpu import WORDS, Cpu
 from gpubench.solvers.backends.device import no_scratch
+from gpubench.study.hardware import count_gpus
 
 WORK = np.zeros(2, "i8")  # operations, and bytes read from the shared matrix
 
@@ -128,7 +128,7 @@ def _cases():
         (noise, (None, None), "calls"),
         (factorial, (values, values[:, :5].sum(1) > 0), "numbers"),
     ):
-        pools, first = read_inputs(study, *data, Terminal(quiet=True)).pools, np.zeros(1, int)
+        pools, first = read_inputs(study, InMemory(*data), Terminal(quiet=True)).pools, np.zeros(1, int)
         splits = draw_splits(study, pools, first, SplitIds.of(study.repeats_by_scheme).take(first))
         matrices, cell = (
             prepare_matrices(Cpu(), splits, first, np.array(["all"])),

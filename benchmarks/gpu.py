@@ -17,7 +17,7 @@ PRESETS = [HERE.parent / "gpubench" / "demo" / f"{name}.toml" for name in ("nois
 STEP_SECONDS = 900  # a step that hangs must not hold up the rest
 TEST_PROCESSES = 8  # the tests spend most of their time compiling
 WHY_NO_GPU = """
-from gpubench.runner.hardware import probe
+from gpubench.study.hardware import probe
 found = probe(with_gpu=True)
 raise SystemExit(None if found.gpu else f"No GPU can be used: {found.no_gpu_because}.")
 """

@@ -16,8 +16,8 @@ import numpy as np
 
 from gpubench._utils.threads import using_threads
 from gpubench.engines import FitByFit
-from gpubench.runner.hardware import count_gpus
 from gpubench.solvers.backends import open_device
+from gpubench.study.hardware import count_gpus
 
 GLMNET = """
 suppressMessages(library(glmnet))

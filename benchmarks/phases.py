@@ -43,7 +43,7 @@ def phases(study, out, *options):
 @contextmanager
 def gpu_busy_seconds():
     """Gives a list that sums to the time in which the GPU ran any kernel, by the driver's own utilisation counter."""
-    from gpubench.runner.hardware import count_gpus
+    from gpubench.study.hardware import count_gpus
 
     busy, finished = [], threading.Event()
     if not (count_gpus()[0] and find_spec("pynvml")):

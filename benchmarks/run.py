@@ -14,6 +14,7 @@ import findings
 import floors
 import grids
 import host
+import models
 import scaling
 import studies
 
@@ -32,6 +33,9 @@ TABLES = {
     "audit": audit.beside_cleanlab,
     "audit-null": audit.on_null_sets,
     "grids": grids.default_grids,
+    "predict": models.predicting,
+    "estimators": models.beside_grid_search,
+    "importance": models.cost_of_importance,
     "large": studies.large,
 }
 

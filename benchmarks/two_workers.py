@@ -17,7 +17,7 @@ from harness import gpubench, machine, print_table
 
 from gpubench import Results
 from gpubench.runner.cluster import LOOPBACK
-from gpubench.runner.hardware import visible_gpus
+from gpubench.study.hardware import visible_gpus
 
 START_SECONDS = 120
 

@@ -15,16 +15,19 @@ if TYPE_CHECKING:
     from gpubench.api.predict import predict
     from gpubench.api.results import Results
     from gpubench.api.run import run
+    from gpubench.estimators.fitted_model import load_model
     from gpubench.study import Study
 
-__all__ = ["InputError", "Results", "Study", "__version__", "audit", "load", "predict", "run"]
+__all__ = ["InputError", "Results", "Study", "__version__", "audit", "load", "load_model", "predict", "run"]
 
 __getattr__ = lazy_names(
     __name__,
     Results="api.results",
     Study="study",
     audit="api.audit",
+    estimators="estimators",
     load="api.load",
+    load_model="estimators.fitted_model",
     predict="api.predict",
     run="api.run",
 )

@@ -11,11 +11,11 @@ from gpubench._utils.errors import InputError
 DRAFT = re.compile(r"\.(.+)\.\d+\.partial")  # of the final name, and the process that writes it
 
 
-def check_destination(out: Path, inputs: Iterable[Path | str | None]) -> None:
+def check_destination(out: Path, inputs: Iterable[Path | str | None], suffix: str | None = ".csv") -> None:
     """Called before the work, so that none is lost."""
     if out.exists() and any(path and Path(path).exists() and out.samefile(path) for path in inputs):
         raise InputError(f"{out} is an input, and would be overwritten. Name another file to write.")
-    if out.suffix.lower() != ".csv":
+    if suffix and out.suffix.lower() != suffix:
         raise InputError(f"{out} would hold CSV. Give it a name that ends in .csv.")
     if out.is_dir():
         raise InputError(f"{out} cannot be written: it is a folder. Name a file.")

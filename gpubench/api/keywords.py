@@ -26,7 +26,7 @@ class LabelKeywords(TypedDict, total=False):
     positive: Annotated[Any, Help("The label of the positive class, or several.", "VALUES")]
     unlabelled: Annotated[Names, Help("Labels that mean there is none.", "VALUES")]
     carriers_of: Annotated[str, Help("Label the carriers of this variant's minor allele.", "VARIANT")]
-    group: Annotated[str, Help("Keep each group on one side of every split.", "COLUMN")]
+    group: Annotated[Any, Help("Keep each group on one side of every split. In Python, also an array.", "COLUMN")]
     split_by: Annotated[str, Help("Take the parts from a train/test column.", "COLUMN")]
 
 
@@ -70,6 +70,8 @@ class MethodKeywords(TypedDict, total=False):
     repeats: Annotated[int, Help("Monte Carlo splits (10), or rounds of k-fold.", "N")]
     test_size: Annotated[float, Help("The share that each Monte Carlo split tests (0.3).", "SHARE")]
     folds: Annotated[int, Help("Use k-fold cross-validation.", "K")]
+    test: Annotated[Any, Help("Other data: models also learn from all the study's, and score this.", "DATA")]
+    test_labels: Annotated[Any, Help("Its labels, if they are not where the study's are.", "FILE")]
     metric: Annotated[str, Help("What tuning, the winner and the tests go by (balanced_accuracy).", "NAME")]
     importance: Annotated[
         Literal["auto", "permutation", "none"], Help("auto: for models that give it; permutation: for the rest too.")
@@ -108,7 +110,7 @@ class ClusterKeywords(TypedDict, total=False):
 
 
 class LevelKeywords(TypedDict, total=False):
-    model: Annotated[str, Help("By default, the one with the highest balanced accuracy at noise 0.", "NAME")]
+    model: Annotated[str, Help("By default, the one with the best result at noise 0.", "NAME")]
     dataset: Annotated[str, Help("Needed if the run has several.", "NAME")]
     negatives: Annotated[str, Help("Needed if the run has several sets of real negatives.", "NAME")]
     relatives: Annotated[str, Help("How tuning treats relatives, if the run tried both ways (group).", "NAME")]
@@ -141,8 +143,17 @@ class AuditKeywords(FoldKeywords, StudyKeywords, ReadingKeywords, total=False):
     pass
 
 
-class PredictKeywords(LevelKeywords, DeviceKeywords, ReadingKeywords, total=False):
-    estimator: Annotated[Any, Help("The estimator itself, for a model that was one.")]
+class FitKeywords(LevelKeywords, DeviceKeywords, total=False):
+    estimator: Annotated[Any, Help("The estimator itself, for a model that was one, if the run was made elsewhere.")]
+
+
+class TruthKeywords(TypedDict, total=False):
+    label: Annotated[str, Help("A column of true classes, to judge the calls by.", "COLUMN")]
+    unlabelled: Annotated[Names, Help("Labels that mean there is none.", "VALUES")]
+
+
+class PredictKeywords(FitKeywords, TruthKeywords, ReadingKeywords, total=False):
+    pass
 
 
 def keywords_of(group: type) -> dict[str, tuple[Any, Help]]:

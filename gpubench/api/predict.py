@@ -1,52 +1,110 @@
-"""`gpubench.predict`: scoring new samples with one of a run's models."""
+"""`gpubench.predict`: scoring new samples with a model, and saying how far to trust the calls."""
 
 import json
-from os import PathLike
-from typing import Any, Unpack
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 import pandas as pd
 
+from gpubench._utils.errors import InputError
 from gpubench._utils.terminal import Terminal
 from gpubench._utils.threads import using_threads
-from gpubench.api.keywords import File, PredictKeywords, with_keywords
-from gpubench.api.results import Results
-from gpubench.data.new_samples import in_line, read_new
-from gpubench.io.source import source_from
-from gpubench.runner.refit import LEVELS, Refit
-from gpubench.study.model import plain
+from gpubench._utils.wording import counted
+from gpubench.api.keywords import File, FitKeywords, PredictKeywords, keywords_of, with_keywords
+from gpubench.data.new_samples import read_labelled_like, read_new
+from gpubench.estimators.fitted_model import Contents, FittedModel, load_model
+from gpubench.tasks import BinaryTask
+
+if TYPE_CHECKING:
+    from gpubench.api.results import Results
+
+SURE = 0.8  # a call less likely than this to be right is too uncertain to trust
 
 
 @with_keywords
 def predict(
-    run: Results | File, data: Any, *, quiet: bool = False, **settings: Unpack[PredictKeywords]
+    run: "Results | FittedModel | File",
+    data: Any,
+    labels: Any = None,
+    *,
+    quiet: bool = False,
+    **settings: Unpack[PredictKeywords],
 ) -> pd.DataFrame:
-    """Fit one of a run's models on all its labelled data, and give new samples' `sample`, `score` and `predicted`.
+    """New samples' `sample`, `score`, `predicted`, `class`, and `probability` of being positive.
+
+    A run's model is fitted on all its labelled data, the first time that it is used. If the samples have labels, the
+    table gains `label`, and `attrs["metrics"]` holds the metrics of the calls.
 
     Args:
-        run: A run's results, or its folder.
+        run: A run's results or its folder; or a fitted model or its file.
         data: The new samples: a path, or a NumPy, CuPy, pandas or cuDF table.
+        labels: Their true classes, if known: an array, a Series, or the path of a labels file.
         quiet: Print nothing.
     """
-    results, terminal = run if isinstance(run, Results) else Results(run), Terminal(quiet)
-    given: dict[str, Any] = {name: value for name, value in settings.items() if value is not None}
-    with using_threads(given.pop("threads", None)):
-        levels = {name: given.pop(name, None) for name in LEVELS}
-        refit = Refit(results, levels, given.pop("estimator", None), given.pop("device", "auto"))
-        study, known, is_path = refit.study, refit.training_data, isinstance(data, str | PathLike)
-        as_in_the_study = {"dosages": study.dosages, "codes": study.codes, "categories": known.categories}
-        source = source_from(**as_in_the_study | {"data": data if is_path else None} | given)
-        new = read_new(source, None if is_path else data, known, results.info["hairpin_features"], terminal)
-        X, usable = in_line(new, known, study.min_call_rate, terminal.say)
-        model = refit.fit()
-        scores = model.decision_function(X[usable])
-    params = json.dumps({name: plain(value) for name, value in model.params.items()})
-    terminal.say(
-        f"Refitted {refit.cell['model']} {params} on {model.n_train:,} samples"
-        f"{', sampled 1:1 as in the study' * study.balance}. A prediction of 1 means {known.classes[1]!r}."
-        f"{'' if model.converged else ' The fit reached its step limit.'}"
+    reading: dict[str, Any] = {name: value for name, value in settings.items() if value is not None}
+    choice = {name: reading.pop(name) for name in keywords_of(FitKeywords) if name in reading}
+    if isinstance(labels, str | Path):
+        reading["labels"], labels = labels, None
+    model, terminal = _model_of(run, choice), Terminal(quiet)
+    own, source, is_labelled = model.contents, model.source_for(data, reading), None
+    data = None if source.data else data
+    with using_threads(choice.get("threads")):
+        if source.label or labels is not None:
+            table, is_labelled = read_labelled_like(
+                source, data, labels, own.classes, own.profile, own.hairpins, terminal
+            )
+            calls = model.score_tables(iter([table]), terminal.say)
+            calls["label"] = pd.Series(table.labels, dtype="Int8").where(is_labelled)
+            calls.attrs["metrics"] = _metrics(calls.dropna(subset=["label", "score"]))
+        else:
+            calls = model.score_tables(read_new(source, data, own.profile, own.hairpins, terminal), terminal.say)
+    for line in (describe(own), *_confidence(own, calls.dropna(subset="score")), *own.cautions):
+        terminal.say(line)
+    return calls
+
+
+def _model_of(run: Any, choice: dict[str, Any]) -> FittedModel:
+    if isinstance(run, FittedModel) or (isinstance(run, str | Path) and Path(run).is_file()):
+        if needless := sorted(choice.keys() - {"threads", "device"}):
+            raise InputError(f"A fitted model is already chosen: leave out --{needless[0].replace('_', '-')}.")
+        return run if isinstance(run, FittedModel) else load_model(run)
+    from gpubench.api.results import Results
+
+    return (run if isinstance(run, Results) else Results(run)).fit(**choice)
+
+
+def describe(model: Contents) -> str:
+    scorer = model.scorer
+    return (
+        f"The model is {model.name} {json.dumps(scorer.params)}, fitted on {scorer.n_train:,} samples. "
+        f"A prediction of 1 means {model.classes[1]!r}.{'' if scorer.converged else ' The fit reached its step limit.'}"
     )
-    if refit.warning:
-        terminal.say(refit.warning)
-    scored = {"score": scores[:, 0], "predicted": pd.array(model.decide(scores), "Int8")}
-    return pd.DataFrame({"sample": new.samples}).join(pd.DataFrame(scored, np.flatnonzero(usable)))
+
+
+def _confidence(model: Contents, calls: pd.DataFrame) -> Iterator[str]:
+    scorer, share = model.scorer, model.scorer.prevalence
+    right, wrong = np.array(
+        [[share * scorer.tpr, (1 - share) * scorer.tnr], [(1 - share) * (1 - scorer.tnr), share * (1 - scorer.tpr)]]
+    )
+    parts = [
+        f"{hits / (hits + misses):.1%} of {kind} calls ({name})"
+        for kind, name, hits, misses in zip(("positive", "negative"), ("PPV", "NPV"), right, wrong, strict=True)
+        if hits + misses
+    ]
+    yield f"If {share:.1%} of such samples are positive, as in the study, expect {' and '.join(parts)} to be right."
+    if not scorer.tpr:
+        yield "Out of fold, it called no positive rightly. Go by probability, or use a run with --remedies threshold."
+    doubtful = int((calls["probability"].where(calls["predicted"] == 1, 1 - calls["probability"]) < SURE).sum())
+    count = f"{doubtful:,} of {counted(len(calls), 'call')}"
+    yield f"Too uncertain to trust, with under {SURE:.0%} chance of being right: {count}."
+
+
+def _metrics(calls: pd.DataFrame) -> dict[str, float]:
+    if calls.empty:
+        raise InputError("No sample has both a label and a score. Check the labels.")
+    task, (y, predicted) = BinaryTask(), (calls[name].to_numpy(bool)[None] for name in ("label", "predicted"))
+    counts = task.test_statistics(y, calls["score"].to_numpy()[None, :, None], predicted, np.ones_like(y))
+    found = counts | task.metrics(counts)
+    return {name: found[name].item() for name in (*task.count_names, *task.metric_names)}

@@ -1,8 +1,11 @@
 """A finished run folder, opened."""
 
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, Unpack
 
+from gpubench._utils.errors import InputError
+from gpubench._utils.wording import unknown
+from gpubench.api.keywords import File, FitKeywords, keywords_of, with_keywords
 from gpubench.report import Report
 from gpubench.report.phrases import Note
 from gpubench.stats.run_tables import RunTables
@@ -10,9 +13,25 @@ from gpubench.stats.run_tables import RunTables
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+    from gpubench.estimators.fitted_model import FittedModel
+
 
 class Results(RunTables):
     """A run's tables, statistics, findings and figures. Each is read or made when it is first asked for."""
+
+    def __init__(self, folder: File, estimators: dict[str, Any] | None = None) -> None:
+        """`estimators` are the user's own by name, which a folder only describes."""
+        super().__init__(folder)
+        self._estimators = estimators or {}
+
+    @with_keywords
+    def fit(self, **settings: Unpack[FitKeywords]) -> "FittedModel":
+        """One of the run's models, tuned and fitted on all its labelled data: to predict with, or to save."""
+        from gpubench.api.fit import fit_from
+
+        for name in settings.keys() - keywords_of(FitKeywords):
+            raise InputError(f"{unknown('setting', name, keywords_of(FitKeywords))}.")
+        return fit_from(self, self._estimators, dict(settings))
 
     @cached_property
     def report(self) -> Report:

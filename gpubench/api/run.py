@@ -8,9 +8,10 @@ from gpubench._utils.errors import InputError
 from gpubench._utils.terminal import Terminal
 from gpubench.api.keywords import File, RunKeywords, with_keywords
 from gpubench.api.results import Results
+from gpubench.data.loading import InMemory
 from gpubench.runner.executors import Resources
 from gpubench.runner.run import Request, run_study
-from gpubench.study import Study
+from gpubench.study import EXTERNAL, Study
 
 
 @with_keywords
@@ -28,8 +29,10 @@ def run(
         quiet: Print nothing.
     """
     terminal = Terminal(quiet)
-    results = Results(run_study(request_for(data, labels, **settings), terminal))
-    results.report.write(page=report, threads=settings.get("threads"))
+    request = request_for(data, labels, **settings)
+    estimators = {name: model.estimator for name, model in request.study.models.items()}
+    results = Results(run_study(request, terminal), estimators)
+    results.report.write(page=report, threads=request.resources.threads)
     for note in results.distrust:
         terminal.say(str(note))
     return results
@@ -54,11 +57,20 @@ def request_for(
         settings["data"], data = data, None
     if _is_path(labels):
         settings["labels"], labels = labels, None
+    arrays = {
+        name: settings.pop(name)
+        for name in ("group", "test", "test_labels")
+        if settings.get(name) is not None and not _is_path(settings[name])
+    }
     if isinstance(study, Study):
         study = study.updated(**settings)
     else:
         study = Study.from_file(Path(study), **settings) if study else Study(**settings)
-    return Request(study, Path(out) if out else None, Resources(threads, workers, scheduler), data, labels)
+    if "test" in arrays:
+        study = study.model_copy(update={"schemes": tuple(dict.fromkeys((*study.schemes, EXTERNAL)))})
+    return Request(
+        study, Path(out) if out else None, Resources(threads, workers, scheduler), InMemory(data, labels, **arrays)
+    )
 
 
 def _is_path(value: Any) -> bool:

@@ -13,7 +13,7 @@ from gpubench.cli.features import features
 from gpubench.cli.report import report
 from gpubench.cli.run import demo, run
 from gpubench.cli.time import time
-from gpubench.cli.use import audit, predict
+from gpubench.cli.use import audit, fit, predict
 
 # Searching the libraries' objects for cycles, as they load and at exit, is a quarter of a small run's time.
 GC_THRESHOLD = 200_000
@@ -29,6 +29,7 @@ def overview() -> None:
 app.command()(demo)
 app.command()(run)
 app.command()(report)
+app.command()(fit)
 app.command()(predict)
 app.command()(audit)
 app.command()(time)

@@ -15,7 +15,7 @@ def doctor() -> None:
 
 
 def _checks() -> Iterator[tuple[str, bool, str]]:
-    from gpubench.runner.hardware import INSTALL, count_gpus, probe
+    from gpubench.study.hardware import INSTALL, count_gpus, probe
 
     hardware = probe(with_gpu=True)
     yield _trial("batched", "cpu", f"{hardware.cores} cores, {hardware.host_bytes / 1e9:.0f} GB free")

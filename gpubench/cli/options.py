@@ -26,7 +26,7 @@ HEADINGS: dict[type, str] = {
     keywords.LevelKeywords: "Which model",
     keywords.PartKeywords: "Reading a part",
     keywords.FileKeywords: "How to read",
-    **dict.fromkeys((keywords.LabelKeywords, LabelsFile), "Labels"),
+    **dict.fromkeys((keywords.LabelKeywords, keywords.TruthKeywords, LabelsFile), "Labels"),
     **dict.fromkeys((keywords.DeviceKeywords, keywords.EngineKeywords, keywords.ClusterKeywords), "Where it runs"),
 }
 READING = (keywords.PartKeywords, keywords.FileKeywords)

@@ -1,12 +1,13 @@
-"""`gpubench predict` and `gpubench audit`."""
+"""`gpubench fit`, `predict` and `audit`."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from gpubench.api.keywords import DeviceKeywords, FoldKeywords, LevelKeywords, ModelKeywords
-from gpubench.cli.options import DATA, MACHINES, READING, with_options
+from gpubench._utils.errors import InputError
+from gpubench.api.keywords import DeviceKeywords, FoldKeywords, LevelKeywords, ModelKeywords, TruthKeywords
+from gpubench.cli.options import DATA, MACHINES, READING, LabelsFile, with_options
 from gpubench.cli.run import Data, Out
 
 if TYPE_CHECKING:
@@ -15,29 +16,83 @@ if TYPE_CHECKING:
 SHOWN = 10
 
 
-@with_options(LevelKeywords, DeviceKeywords, *READING)
-def predict(
+@with_options(LevelKeywords, DeviceKeywords)
+def fit(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="A run folder.")],
+    out: Annotated[Path, typer.Argument(metavar="MODEL_FILE", help="The file to write, such as herd.model.")],
+    **options: Any,
+) -> None:
+    """Fit a run's best model on all its data, and save it."""
+    from gpubench._utils.files import check_destination
+    from gpubench._utils.terminal import printable
+    from gpubench.api.predict import describe
+    from gpubench.api.results import Results
+    from gpubench.store.model_files import is_model_file
+
+    check_destination(out, _files_of(folder), suffix=None)
+    if out.exists() and not is_model_file(out):
+        raise InputError(f"{out} exists and is no model file, so it is not overwritten. Name another file.")
+    (model := Results(folder).fit(**options)).save(out)
+    held = model.contents.scorer.samples_held
+    privacy = (
+        f"It holds the values of {held:,} training samples: share it as you would the data."
+        if held
+        else "It holds no training sample."
+    )
+    lines = (
+        describe(model.contents),
+        *model.contents.cautions,
+        f"Wrote {out} ({out.stat().st_size / 1e6:.2f} MB). {privacy}",
+    )
+    print(printable("\n".join(lines)))
+
+
+@with_options(LevelKeywords, DeviceKeywords, TruthKeywords, LabelsFile, *READING)
+def predict(
+    run: Annotated[Path, typer.Argument(metavar="DIR|MODEL_FILE", help="A run folder, or a file from `fit`.")],
     data: Annotated[Path, typer.Argument(metavar="DATA", help="New genotypes, a table or hairpins.")],
     out: Annotated[Path, typer.Argument(metavar="OUT.csv", help="The scores to write.")],
     **options: Any,
 ) -> None:
-    """Refit a run's best model on all its data, and score new samples."""
+    """Score new samples with a run's best model, or with a saved one."""
+    import pandas as pd
+
     from gpubench._utils.files import atomically, check_destination
     from gpubench._utils.spreadsheet import write_csv
     from gpubench._utils.terminal import printable
     from gpubench.api import predict
-    from gpubench.api.results import Results
+
+    inputs = [
+        run,
+        data,
+        *(_files_of(run) if not run.is_file() else ()),
+        *(own for own in options.values() if isinstance(own, Path)),
+    ]
+    for_metrics = out.with_name(f"{out.stem}-metrics.csv")
+    for path in (out, for_metrics) if "label" in options else (out,):
+        check_destination(path, inputs)
+    calls = predict.predict(run, data, **options)
+    tables = {out: calls} | ({for_metrics: pd.DataFrame([calls.attrs["metrics"]])} if "label" in options else {})
+    for path, table in tables.items():
+        with atomically(path) as draft:
+            write_csv(table, draft)
+    print(printable(f"Wrote {out}: {calls['predicted'].sum():,} of {len(calls):,} samples are predicted positive."))
+    if "label" in options:
+        known = (
+            f"{name} {value:.4g}" if value % 1 else f"{name} {value:.0f}"
+            for name, value in calls.attrs["metrics"].items()
+            if pd.notna(value)
+        )
+        print(printable(f"Wrote {for_metrics}: {', '.join(known)}."))
+
+
+def _files_of(folder: Path) -> list[Path]:
+    """A run's own files, and those that its study reads."""
+    from gpubench.stats.run_tables import RunTables
     from gpubench.store.folder import RunFolder
     from gpubench.study.schema import files_named_in
 
-    results = Results(folder)
-    own = [*files_named_in(results.info["study"]), *RunFolder(folder).own_files()]
-    check_destination(out, [data, *own, *(value for value in options.values() if isinstance(value, Path))])
-    scores = predict.predict(results, data, **options)
-    with atomically(out) as draft:
-        write_csv(scores, draft)
-    print(printable(f"Wrote {out}: {scores['predicted'].sum():,} of {len(scores):,} samples are predicted positive."))
+    return [*files_named_in(RunTables(folder).info["study"]), *RunFolder(folder).own_files()]
 
 
 @with_options(FoldKeywords, ModelKeywords, DeviceKeywords, *MACHINES, *DATA)

@@ -3,21 +3,32 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from itertools import product
-from typing import Any
+from typing import Any, NamedTuple
 
 from gpubench import io
 from gpubench._utils.errors import InputError
 from gpubench._utils.terminal import Terminal
 from gpubench._utils.wording import counted
 from gpubench.data.call_rate import well_called_samples
+from gpubench.data.external import ExternalReader
 from gpubench.data.pool import Pool
 from gpubench.data.relatives import families_in_table, with_families
 from gpubench.data.sets import SetReader
 from gpubench.io.dataset import Dataset
 from gpubench.rna import MapChunks, is_fasta
-from gpubench.study import Study
+from gpubench.study import EXTERNAL, Study
 from gpubench.study.layers import NOT_FILES, SHUFFLES
 from gpubench.study.schema import FILE_KEYS
+
+
+class InMemory(NamedTuple):
+    """What Python passes in place of the files and columns that a study names."""
+
+    data: Any = None
+    labels: Any = None
+    group: Any = None
+    test: Any = None
+    test_labels: Any = None
 
 
 @dataclass
@@ -33,7 +44,7 @@ class Inputs:
             self.hairpin_sets.fold(terminal, map_chunks)
 
 
-def read_inputs(study: Study, data: Any, labels: Any, terminal: Terminal) -> Inputs:
+def read_inputs(study: Study, given: InMemory, terminal: Terminal) -> Inputs:
     """Hairpins are not folded yet, since that is slow: their pools are good for planning until `fill` is called."""
     inputs = Inputs()
 
@@ -44,10 +55,16 @@ def read_inputs(study: Study, data: Any, labels: Any, terminal: Terminal) -> Inp
     def well_called(table: Dataset) -> Dataset:
         return _after_sample_qc(table, study.min_call_rate, inputs, say)
 
-    if data is not None and (study.data or study.datasets or study.positives):
+    if given.data is not None and (study.data or study.datasets or study.positives):
         raise InputError("Give the data once: either name files in the study or pass a table.")
     sets = SetReader(study, say, well_called) if study.positives or is_fasta(study.data or "") else None
-    pools = list(sets.pools() if sets else _labelled_pools(study, data, labels, say, well_called))
+    pools = list(sets.pools() if sets else _labelled_pools(study, given, say, well_called))
+    if given.group is not None and (sets or study.group):
+        raise InputError("An array of groups goes with labelled data, in place of a column: leave one out.")
+    if (study.test_labels or given.test_labels is not None) and EXTERNAL not in study.repeats_by_scheme:
+        raise InputError("test_labels are the labels of a test set: name it with --test.")
+    if EXTERNAL in study.repeats_by_scheme:
+        pools = _with_test_sets(pools, ExternalReader(study, given.test, given.test_labels, sets, say))
     for pool in _by_relatives(study, pools, sets, say):
         if (shuffle := study.negatives[pool.negatives][0]) in SHUFFLES:
             real = sets.real_negatives(pool.dataset) if sets else _own_negatives(pool)
@@ -79,6 +96,14 @@ def _by_relatives(
         yield replace(pool, relatives=level, groups=searched[key].groups, families=searched[key].families)
 
 
+def _with_test_sets(pools: list[Pool], reader: ExternalReader) -> list[Pool]:
+    sources, read = _sources(reader.study), {}
+    for pool in pools:
+        if (key := (pool.table, pool.rows.tobytes())) not in read:
+            read[key] = reader.for_pool(pool, sources.get(pool.dataset, reader.study.source()))
+    return [replace(pool, external=read[pool.table, pool.rows.tobytes()]) for pool in pools]
+
+
 def _own_negatives(pool: Pool) -> Pool | None:
     """Where the user fixed the parts, those of the test part."""
     chosen = ~pool.labels if pool.is_test is None else ~pool.labels & pool.is_test
@@ -88,15 +113,15 @@ def _own_negatives(pool: Pool) -> Pool | None:
 def _without_folders(line: str, study: Study) -> str:
     """Notes go into the report, which is shared with people who need not know where the files were."""
     sources = (study, *study.datasets.values())
-    for path in (getattr(source, key) for source in sources for key in FILE_KEYS):
+    for path in (getattr(source, key, None) for source in sources for key in FILE_KEYS):
         line = line.replace(str(path), path.name) if path else line
     return line
 
 
 def _labelled_pools(
-    study: Study, data: Any, labels: Any, say: Callable[[str], None], well_called: Callable[[Dataset], Dataset]
+    study: Study, given: InMemory, say: Callable[[str], None], well_called: Callable[[Dataset], Dataset]
 ) -> Iterator[Pool]:
-    if data is None and not (study.data or study.datasets):
+    if given.data is None and not (study.data or study.datasets):
         raise InputError("The study has no data. Name a file with data, or several with datasets or positives.")
     if files := [paths[0] for paths in study.negatives.values() if paths[0] not in NOT_FILES]:
         raise InputError(
@@ -104,7 +129,7 @@ def _labelled_pools(
             "not with labelled data."
         )
     for name, source in _sources(study).items():
-        table = io.read_labelled(source, data, labels)
+        table = io.read_labelled(source, given.data, given.labels, given.group)
         table = replace(table, name=name or table.name)
         for line in (io.describe(table), *table.notes):
             say(line)

@@ -1,6 +1,6 @@
 """New samples, brought into line with the data that a study learnt from."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -14,25 +14,53 @@ from gpubench._utils.wording import counted, listed
 from gpubench.data.alignment import aligned, places_in, with_words_of
 from gpubench.data.call_rate import failed_markers, has_call_rate
 from gpubench.data.coding import A_BATCH, check_same_coding
+from gpubench.data.profile import Floats, Profile
 from gpubench.io.dataset import GAP, Dataset
+from gpubench.io.reading import read_in_blocks, read_like
+from gpubench.rna.cache import FEATURES_VERSION
 from gpubench.rna.fasta import note_on_too_long, read_records
 
-MOST_MISSING = 0.1  # of the features that the model may use
+MOST_LOST, MOST_LOST_OF_CALLS = 0.1, 0.05  # of what the model relies on; for calls, after imputation
+MOST_FAILED = 0.1  # of the markers, past which it is the samples that failed
+Hairpins = dict[str, int] | None  # how a study computed its features, if it did
 
 
-def read_new(
-    source: io.Source, data: Any, known: Dataset, hairpins: dict[str, Any] | None, terminal: Terminal
-) -> Dataset:
-    """`known` holds the features that are needed, and `hairpins` says how they were computed, if they were."""
-    if not rna.is_fasta(source.data or ""):
-        table = io.read(source, data)
+def read_new(source: io.Source, data: Any, known: Profile, hairpins: Hairpins, terminal: Terminal) -> Iterator[Dataset]:
+    """In blocks of samples, where the format allows it."""
+    if rna.is_fasta(source.data or ""):
+        yield _hairpins(source, known, hairpins, terminal)
+        return
+    for table in read_in_blocks(source, data):
         for line in (io.describe(table), *table.notes):
             terminal.say(line)
-        return table
+        yield table
+
+
+def read_labelled_like(
+    source: io.Source,
+    data: Any,
+    labels: Any,
+    classes: tuple[str, str],
+    known: Profile,
+    hairpins: Hairpins,
+    terminal: Terminal,
+) -> tuple[Dataset, NDArray[np.bool_]]:
+    """All the samples, and which of them have a label."""
+    if rna.is_fasta(source.data or ""):
+        data, source = _hairpins(source, known, hairpins, terminal), source.model_copy(update={"data": None})
+    table, is_labelled = read_like(source, data, labels, classes)
+    for line in table.notes:
+        terminal.say(line)
+    return table, is_labelled
+
+
+def _hairpins(source: io.Source, known: Profile, hairpins: Hairpins, terminal: Terminal) -> Dataset:
     if hairpins is None:
         raise InputError(
             f"{source.data} holds sequences, and the study learnt from a table. Give a table with its columns."
         )
+    if hairpins["version"] != FEATURES_VERSION:
+        raise InputError("The model learnt from another version of the hairpin features. Run its study again.")
     assert source.data is not None
     names, sequences = zip(*read_records(source.data), strict=True)
     values, usable = np.full((len(names), len(known.features)), np.nan), np.array(list(map(bool, sequences)))
@@ -46,37 +74,47 @@ def read_new(
 
 
 def in_line(
-    table: Dataset, known: Dataset, min_call_rate: float, say: Callable[[str], None]
+    table: Dataset, known: Profile, reliance: Floats, min_call_rate: float, say: Callable[[str], None]
 ) -> tuple[NDArray[Any], NDArray[np.bool_]]:
     """The values in `known`'s columns, alleles and type; and which samples have enough of them to be scored."""
-    absent = places_in(with_words_of(known, table), known) < 0
-    if absent.mean() > MOST_MISSING:
-        raise InputError(
-            f"{table.name} lacks {absent.sum():,} of the model's {len(absent):,} features, such as "
-            f"{listed(known.features[absent], 3)}. At most {MOST_MISSING:.0%} can be filled in: check the names, "
-            "or run the study on the features that both have (--variants)."
-        )
-    if absent.any():
-        say(f"Filled in {counted(int(absent.sum()), 'missing feature')}: {listed(known.features[absent])}.")
-    new = aligned(table.name, table, known)
+    reference = known.reference
+    absent = places_in(with_words_of(reference, table), reference) < 0
+    _check_missing(table.name, absent, known, reliance)
+    new = aligned(table.name, table, reference)
     new = replace(new, values=_as_kind_of(known, new))
+    # Markers that failed for a whole batch count as missing features, while those are few, and against no sample.
+    missing = absent | (failed_markers(new) if new.is_genotypes else new.gaps().all(axis=0)) & ~known.failed
+    if len(new.samples) < A_BATCH or (missing & ~absent).mean() > MOST_FAILED:
+        missing = absent
+    _check_missing(table.name, missing, known, reliance)
+    if missing.any():
+        say(f"Filled in {counted(int(missing.sum()), 'missing feature')}: {listed(known.features[missing])}.")
     if (table.alleles is None or known.alleles is None) and not rna.is_fasta(table.name):
-        check_same_coding(new, known)
-    usable = _well_called(new, known, absent, min_call_rate) & ~new.gaps().all(axis=1)
+        check_same_coding(new, known, reliance)
+    judged = new.take_features(~(known.failed | missing)) if (known.failed | missing).any() else new
+    usable = has_call_rate(judged, min_call_rate) & ~new.gaps().all(axis=1)
     if not usable.all():
         say(f"Left unscored, for too many gaps: {listed(new.samples[~usable])}.")
     return new.values, usable
 
 
-def _well_called(new: Dataset, known: Dataset, absent: NDArray[np.bool_], min_call_rate: float) -> NDArray[np.bool_]:
-    """Markers that failed for a whole batch count as missing features, while those are few, and against no sample."""
-    unused = failed_markers(known)
-    missing = (absent | failed_markers(new)) & ~unused
-    excused = missing if len(new.samples) >= A_BATCH and missing.mean() <= MOST_MISSING else absent
-    return has_call_rate(new.take_features(~(unused | excused)), min_call_rate)
+def _check_missing(name: str, missing: NDArray[np.bool_], known: Profile, reliance: Floats) -> None:
+    """A missing marker is imputed, but only as well as those in LD with it are present."""
+    lost, limit = reliance * missing, MOST_LOST_OF_CALLS if known.is_genotypes else MOST_LOST
+    if known.is_genotypes:
+        explained = (known.linkage / 100) ** 2
+        present = explained * ~missing[known.neighbours]
+        lost *= 1 - present.max(axis=1) * (present**2).sum(axis=1) / (explained**2).sum(axis=1).clip(1e-9)
+    if lost.sum() > limit or missing.all():
+        worst = known.features[np.lexsort((-lost, ~missing))[: min(3, missing.sum())]]
+        raise InputError(
+            f"{name} lacks {missing.sum():,} of the model's {len(missing):,} features, above all {listed(worst)}. "
+            f"They carry {lost.sum():.0%} of what it relies on, and at most {limit:.0%} can be done without. "
+            "Check the names, or run the study on the features that both have (--variants)."
+        )
 
 
-def _as_kind_of(known: Dataset, new: Dataset) -> NDArray[Any]:
+def _as_kind_of(known: Profile, new: Dataset) -> NDArray[Any]:
     if not known.is_genotypes:
         return np.where(new.gaps(), np.nan, new.values)
     if new.is_genotypes:

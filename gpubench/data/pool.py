@@ -3,7 +3,7 @@
 import hashlib
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -44,6 +44,8 @@ class Pool:
     relatives: str = "ignore"  # or "group", once `groups` keeps them together
     families: Families | None = None
     real_negatives: "Pool | None" = None  # where its own are shuffled: models are scored on these too
+    external: "Pool | None" = None  # the test set of the scheme `external`, in a table with the same features
+    left_out: int = 0  # of such a test set: its samples that the study's data has too
 
     @property
     def levels(self) -> dict[str, str]:
@@ -57,6 +59,16 @@ class Pool:
         return cls(
             dataset, negatives, table, np.arange(len(groups)), table.samples, table.labels, groups, table.is_test
         )
+
+    @cached_property
+    def with_external(self) -> Self:
+        """Its samples and then the test set's, whose row here is -1. Splits number the samples in this way."""
+        if (test := self.external) is None:
+            return self
+        fields: dict[str, Any] = {
+            name: np.append(getattr(self, name), getattr(test, name)) for name in ("samples", "labels", "groups")
+        }
+        return replace(self, rows=np.append(self.rows, np.full_like(test.rows, -1)), **fields)
 
     def take(self, members: NDArray[np.bool_]) -> Self:
         fields = {name: getattr(self, name) for name in ("rows", "samples", "labels", "groups", "is_test")}

@@ -46,7 +46,11 @@ class SetReader:
         self.records: dict[str, Records] = {}
         self.row: dict[Any, int] = {}
         self._real_negatives: dict[str, Pool | None] = {}
-        self.table = self._read_hairpins(paths) if self.are_hairpins else self._read_tables(paths)
+        self.table = (
+            self._read_hairpins(paths + [str(study.test)] * rna.is_fasta(study.test or ""))
+            if self.are_hairpins
+            else self._read_tables(paths)
+        )
 
     def pools(self) -> Iterator[Pool]:
         """Where negatives are to be made by shuffling, a pool has its positives alone."""
@@ -63,6 +67,11 @@ class SetReader:
         """For hairpins."""
         sequences = list(self.row)
         return {"sequence": rna.relative_groups([sequences[row] for row in pool.rows])}
+
+    def test_set(self, pool: Pool) -> Pool:
+        """For hairpins. All are positives."""
+        records = self.records[str(self.study.test)]
+        return self._pool_of(pool.dataset, pool.negatives, records, records)
 
     def real_negatives(self, dataset: str) -> Pool | None:
         """Those of all the files of negatives, but for any that are among this dataset's positives."""

@@ -1,1 +1,13 @@
 """Models to keep: tuned as a study tunes them, fitted on all the samples, and ready to score new ones."""
+
+from typing import TYPE_CHECKING
+
+from gpubench._utils.lazy import lazy_names
+
+if TYPE_CHECKING:
+    from gpubench.estimators.classifier import Classifier
+    from gpubench.estimators.fitted_model import FittedModel
+
+__all__ = ["Classifier", "FittedModel"]
+
+__getattr__ = lazy_names(__name__, Classifier="classifier", FittedModel="fitted_model")

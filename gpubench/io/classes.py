@@ -25,6 +25,7 @@ class Classes:
     is_labelled: NDArray[np.bool_]
     names: tuple[str, str]
     notes: tuple[str, ...] = ()
+    carried: tuple[str, ...] = ()  # as `Dataset` has it
 
 
 def two_classes(where: str, labels: Sequence[str], source: Source, from_plink: bool) -> Classes:
@@ -88,4 +89,37 @@ def carriers(where: str, calls: NDArray[np.float64], alleles: Sequence[str] | No
         )
     minor = UNKNOWN if alleles is None else alleles[other_is_minor]
     allele = "its minor allele" if minor == UNKNOWN else f"its minor allele, {minor}"
-    return Classes(is_carrier, called, ("non-carrier", "carrier"), (f"Labels are from {where}: carriers of {allele}.",))
+    return Classes(
+        is_carrier,
+        called,
+        ("non-carrier", "carrier"),
+        (f"Labels are from {where}: carriers of {allele}.",),
+        (minor, "other" if other_is_minor else "counted"),
+    )
+
+
+def carriers_like(calls: NDArray[np.float64], alleles: Sequence[str] | None, carried: tuple[str, ...]) -> Classes:
+    """Carriers of a study's allele, which need not be the minor one here."""
+    letter, side = carried
+    is_other = side == "other" if alleles is None or letter == UNKNOWN else alleles[0].upper() != letter.upper()
+    return Classes(calls < 2 if is_other else calls > 0, ~np.isnan(calls), ("non-carrier", "carrier"))
+
+
+def classes_like(where: str, labels: Sequence[str], source: Source, names: tuple[str, str]) -> Classes:
+    """In the classes of a study. One of them may be absent."""
+    keys, (negative, positive) = np.array([label_key(label) for label in labels]), names
+    positives, negatives = {label_key(own) for own in (positive, *positive.split(" or "))}, {label_key(negative)}
+    if names in (("negative", "positive"), ("non-carrier", "carrier"), ("False", "True"), ("0", "1")):
+        positives, negatives = positives | {"1", "true"}, negatives | {"0", "false"}
+    no_label = (
+        NO_LABEL
+        | BESIDE_TWO_CLASSES
+        | set(map(label_key, source.unlabelled))
+        | ({"0"} if names == ("1", "2") else set())
+    )
+    is_labelled = ~np.isin(keys, list(no_label - positives - negatives))
+    if negative != "other" and len(odd := np.unique(keys[is_labelled & ~np.isin(keys, list(positives | negatives))])):
+        raise InputError(
+            f"{where} has the label {listed(odd)}, and the study has {listed(names)}. Use those, or --unlabelled."
+        )
+    return Classes(np.isin(keys, list(positives)), is_labelled, names)

@@ -40,6 +40,7 @@ class Dataset:
     parents: NDArray[np.str_] | None = None  # text that full sibs share; empty where a parent is unknown
     chromosomes: NDArray[np.str_] | None = None  # of the features
     positions: NDArray[np.int64] | None = None  # under 1 where unknown
+    carried: tuple[str, ...] = ()  # for labels from a variant: the carriers' allele, and "counted" or "other"
 
     @property
     def is_genotypes(self) -> bool:

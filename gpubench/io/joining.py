@@ -103,23 +103,23 @@ def _join(origin: object, facts: pd.DataFrame, samples: Sequence[str]) -> tuple[
     return distinct.reindex(samples, fill_value=""), [note] if len(strangers) else []
 
 
-def join_values(labels: Any, contents: Contents) -> tuple[list[str], list[str]]:
+def join_values(labels: Any, contents: Contents, what: str = "labels") -> tuple[list[str], list[str]]:
     """Labels from Python as text, and notes on the join. A Series is joined on its index."""
     labels, samples = to_host(labels), contents.data.samples.tolist()
     values = np.asarray(labels, dtype=object)
     values = values[:, 0] if values.ndim == 2 and values.shape[1] == 1 else values
     if values.ndim != 1:
-        raise InputError(f"labels has the shape {values.shape}. Pass one label for each sample.")
+        raise InputError(f"{what} has the shape {values.shape}. Pass one value for each sample.")
     words = [names.tidy(as_word(value)) for value in values]
     if isinstance(labels, pd.Series | pd.DataFrame):
         ids = [names.tidy(as_word(name)) for name in labels.index]
         if counts_rows(labels.index) and not set(ids) >= set(samples):
             raise InputError(
-                f"The index of labels only counts its rows, and the samples are {listed(samples, most=3)}. Index it "
-                "by those ids or, if it is in the samples' order, pass labels.to_numpy()."
+                f"The index of {what} only counts its rows, and the samples are {listed(samples, most=3)}. Index it "
+                "by those ids or, if it is in the samples' order, pass {what}.to_numpy()."
             )
-        joined, notes = _join("labels", pd.DataFrame({"label": words}, index=ids), samples)
+        joined, notes = _join(what, pd.DataFrame({"label": words}, index=ids), samples)
         return joined["label"].tolist(), notes
     if len(words) != len(samples):
-        raise InputError(f"There are {len(words):,} labels for {len(samples):,} samples. Pass one for each sample.")
+        raise InputError(f"There are {len(words):,} {what} for {len(samples):,} samples. Pass one for each sample.")
     return words, []

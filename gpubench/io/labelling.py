@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from gpubench._utils.errors import InputError
 from gpubench._utils.wording import choices, counted, listed
-from gpubench.io.classes import Classes, carriers, two_classes
+from gpubench.io.classes import Classes, carriers, carriers_like, classes_like, two_classes
 from gpubench.io.contents import Contents, as_text, noting
 from gpubench.io.dataset import Dataset
 from gpubench.io.files import suffix_of
@@ -75,11 +75,13 @@ def _is_plinks(origin: object, columns: list[str]) -> bool:
     return suffix in (".psam", ".pgen", ".pvar") or "#IID" in columns or {"fid", "iid"} <= set(map(plain, columns))
 
 
-def label(origin: object, contents: Contents, source: Source, labels: Any) -> tuple[Dataset, NDArray[np.bool_]]:
+def label(
+    origin: object, contents: Contents, source: Source, labels: Any, groups: Any = None
+) -> tuple[Dataset, NDArray[np.bool_]]:
     """All samples with labels, groups and parts set; and which of them have a label."""
     data, facts = contents.data, Facts(origin, contents, source)
     classes = _classes(origin, contents, source, labels, facts)
-    data = replace(data, labels=classes.is_positive, classes=classes.names)
+    data = replace(data, labels=classes.is_positive, classes=classes.names, carried=classes.carried or data.carried)
     if source.carriers_of is not None:
         data = data.take_features(np.char.partition(data.features, "#")[:, 0] != source.carriers_of.partition("#")[0])
     if contents.data.labels is None:
@@ -90,9 +92,31 @@ def label(origin: object, contents: Contents, source: Source, labels: Any) -> tu
         data = replace(data, parents=parents)
     if source.group is not None:
         data = replace(data, groups=_groups(facts.column(source.group, "--group"), data, classes.is_labelled))
+    if groups is not None:
+        data = replace(
+            data, groups=_groups(Column("group", join_values(groups, contents, "groups")[0]), data, classes.is_labelled)
+        )
     if source.split_by is not None:
         data = replace(data, is_test=_parts(facts.column(source.split_by, "--split-by"), data, classes.is_labelled))
     return noting(data, *facts.notes, *classes.notes), classes.is_labelled
+
+
+def label_like(
+    origin: object, contents: Contents, source: Source, labels: Any, names: tuple[str, str], carried: tuple[str, ...]
+) -> tuple[Dataset, NDArray[np.bool_]]:
+    """As `label`, in the classes of a study."""
+    if labels is not None:
+        classes = classes_like("labels", join_values(labels, contents)[0], source, names)
+    elif source.carriers_of is not None:
+        classes = carriers_like(*_variant(origin, contents.data, source.carriers_of), carried)
+    elif source.label is not None:
+        column = Facts(origin, contents, source).column(source.label, "--label")
+        classes = classes_like(column.where, column.words, source, names)
+    else:
+        raise InputError(
+            f"No labels were named for {origin}. Give them with --test-labels, or test_labels= from Python."
+        )
+    return replace(contents.data, labels=classes.is_positive, classes=names), classes.is_labelled
 
 
 def _classes(origin: object, contents: Contents, source: Source, labels: Any, facts: Facts) -> Classes:
@@ -104,7 +128,7 @@ def _classes(origin: object, contents: Contents, source: Source, labels: Any, fa
         classes = two_classes("labels", words, source, from_plink=False)
         return replace(classes, notes=(*notes, *classes.notes))
     if source.carriers_of is not None:
-        return _carriers(origin, data, source.carriers_of)
+        return carriers(f"{source.carriers_of!r} in {origin}", *_variant(origin, data, source.carriers_of))
     if source.label is not None:
         column = facts.column(source.label, "--label")
         return two_classes(column.where, column.words, source, column.from_plink)
@@ -119,7 +143,8 @@ def _classes(origin: object, contents: Contents, source: Source, labels: Any, fa
     return two_classes(str(origin), names, kept, from_plink=False)
 
 
-def _carriers(origin: object, data: Dataset, variant: str) -> Classes:
+def _variant(origin: object, data: Dataset, variant: str) -> tuple[NDArray[np.float64], list[str] | None]:
+    """Its calls, with NaN for a gap, and its alleles."""
     features = data.features.tolist()
     if variant not in features:
         turned = " It is a row there: add --samples-in columns." if variant in data.samples else ""
@@ -129,7 +154,7 @@ def _carriers(origin: object, data: Dataset, variant: str) -> Classes:
     if data.ploidy != 2 or (column.alleles is None and not np.isin(calls[~np.isnan(calls)], (0, 1, 2)).all()):
         raise InputError(f"{variant!r} in {origin} is not genotypes of 0, 1 and 2, so it has no carriers. Use --label.")
     alleles = None if column.alleles is None else column.alleles[0].tolist()
-    return carriers(f"{variant!r} in {origin}", np.rint(calls), alleles)
+    return np.rint(calls), alleles
 
 
 def _without_labels_in_other_words(data: Dataset, rows: NDArray[np.bool_], source: Source) -> Dataset:

@@ -7,17 +7,20 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from gpubench._utils.errors import InputError
 from gpubench.io.contents import Contents, as_text
 from gpubench.io.dataset import Dataset
-from gpubench.io.files import suffix_of, uncompressed
+from gpubench.io.files import require_file, suffix_of, uncompressed
 from gpubench.io.formats.declared import contents_of
 from gpubench.io.formats.dispatch import main_file, read_file
 from gpubench.io.formats.memory import as_array, counts_rows, ids_in, read_array, table_from_frame, to_host
-from gpubench.io.labelling import drop_unlabelled, ids_with_labels, label
+from gpubench.io.labelling import drop_unlabelled, ids_with_labels, label, label_like
 from gpubench.io.selection import Selection
 from gpubench.io.source import Source
+
+CALLS_AT_ONCE = 2**25
 
 
 def read(source: Source, data: Any = None, *, on_gpu: bool = False) -> Dataset:
@@ -27,17 +30,56 @@ def read(source: Source, data: Any = None, *, on_gpu: bool = False) -> Dataset:
         return _finished(contents.data, contents, source)
 
 
-def read_labelled(source: Source, data: Any = None, labels: Any = None) -> Dataset:
+def read_labelled(source: Source, data: Any = None, labels: Any = None, groups: Any = None) -> Dataset:
     """The samples that have a label, with their groups and parts if `source` asks for them.
 
     Where `source.data` is None, `data` is a NumPy or CuPy array, a pandas or cuDF frame, or a `Dataset`.
-    `labels` is an array, list or Series, in place of a column.
+    `labels` and `groups` are each an array, list or Series, in place of a column.
     """
     with _within_memory(source):
-        contents = _contents(_without_column_of(labels, data, source), data, label_ids=ids_with_labels(source, labels))
-        contents = _with_ids_of(to_host(labels), data, contents)
-        labelled, is_labelled = label(_origin(source), contents, source, _in_line(labels, data, contents))
+        contents = _contents_for(_without_column_of(groups, data, source), data, labels)
+        labelled, is_labelled = label(
+            _origin(source), contents, source, *(_in_line(own, data, contents) for own in (labels, groups))
+        )
         return drop_unlabelled(_finished(labelled, contents, source), is_labelled)
+
+
+def read_like(
+    source: Source, data: Any, labels: Any, classes: tuple[str, str], carried: tuple[str, ...] = ()
+) -> tuple[Dataset, NDArray[np.bool_]]:
+    """All the samples, labelled in a study's classes; and which of them have a label."""
+    with _within_memory(source):
+        contents = _contents_for(source, data, labels)
+        labelled, is_labelled = label_like(
+            _origin(source), contents, source, _in_line(labels, data, contents), classes, carried
+        )
+        return _finished(labelled, contents, source), is_labelled
+
+
+def read_in_blocks(source: Source, data: Any = None) -> Iterator[Dataset]:
+    """As `read`, but a large .bed file comes some samples at a time."""
+    path = source.data and main_file(source.data)
+    if (
+        not path
+        or suffix_of(path) != ".bed"
+        or source.impute == "beagle"
+        or source.dosages
+        or source.sheet
+        or source.samples
+    ):
+        yield read(source, data)
+        return
+    from gpubench.io.formats.bed import bed_blocks
+
+    require_file(path)
+    for contents in bed_blocks(path, selection := Selection(source, _origin(source)), CALLS_AT_ONCE):
+        contents = selection.account_for(contents.with_data(name=path.stem))
+        yield _finished(contents.data, contents, source)
+
+
+def _contents_for(source: Source, data: Any, labels: Any) -> Contents:
+    contents = _contents(_without_column_of(labels, data, source), data, label_ids=ids_with_labels(source, labels))
+    return _with_ids_of(to_host(labels), data, contents)
 
 
 def _origin(source: Source) -> str:

@@ -12,11 +12,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpubench._utils.arrays import true_places
-from gpubench._utils.threads import blocks
+from gpubench._utils.storable import storable
 from gpubench.learners.batch import Batch, Importance, Params, Predictor, Solution
+from gpubench.solvers.backends import open_device
 from gpubench.solvers.backends.kernel import Kernel
 from gpubench.solvers.backends.team import Array
 from gpubench.solvers.stack import Shape, Stack
+from gpubench.tasks import BinaryTask
 
 Grid = Mapping[str, Sequence[Any]]
 """The values of each parameter. Every combination is a candidate."""
@@ -103,7 +105,9 @@ class Learner(ABC):
 
     def predictor(self, batch: Batch, *state: NDArray[Any]) -> Predictor:
         """The model to keep, from its solver's state. By default it is the training samples themselves."""
-        return TrainingSamples(self, batch)
+        stack, (candidate,) = batch.stack, batch.candidates_of(0)
+        X = stack.device.to_host(stack.columns_of(0)).T[: stack.n_train[0]]
+        return TrainingSamples(self.name, X, batch.y[0, : len(X)], batch.weight[0, : len(X)], candidate, batch.scale)
 
     def importance(self, batch: Batch, weights: NDArray[np.float64]) -> Importance:
         """From the weights that either engine gave for a batch with `explain`."""
@@ -165,23 +169,28 @@ class Learner(ABC):
         return scores.astype("f8") if self.threshold else (1 + np.tanh(scores.astype("f8") / 2)) / 2
 
 
+@storable
 class TrainingSamples(NamedTuple):
     """The model of a learner, such as nearest neighbours, whose solver works from the samples each time it scores."""
 
-    learner: Learner
-    batch: Batch
+    algorithm: str
+    X: NDArray[Any]
+    y: NDArray[Any]
+    weight: NDArray[np.float32]
+    params: dict[str, Any]
+    scale: bool
+
+    @property
+    def samples_held(self) -> int:
+        return len(self.X)
 
     def decision_function(self, X: NDArray[Any]) -> NDArray[Any]:
-        fitted, scores = self.batch.stack, [np.zeros(0, "f4")]
-        n_train = int(fitted.n_train[0])
-        training = fitted.device.to_host(fitted.columns_of(0)).T[:n_train]
-        for block in blocks(len(X), max(n_train // 2, 256)):  # about the size of a split, so it fits in memory
-            stack = replace(Stack.of(fitted.device, [np.vstack([training, X[block]])], [n_train]), seed=fitted.seed)
-            n_test = stack.n_rows - stack.n_train
-            test_index = (n_train + np.arange(n_test[0], dtype="i4"))[None]
-            batch = replace(self.batch, stack=stack, test_index=test_index, n_test=n_test, layouts={})
-            scores.append(self.learner.solve(batch).scores[0, 0, :, 0])
-        return np.concatenate(scores)
+        stack = Stack.of(open_device("cpu"), [np.vstack([self.X, X])], [len(self.X)])
+        batch = Batch.of_refits(BinaryTask(), stack, self.scale, np.zeros(1, np.intp), self.y[None])
+        params = {name: np.array([[value]]) for name, value in self.params.items()}
+        return (
+            LEARNERS[self.algorithm].solve(replace(batch, weight=self.weight[None], params=params)).scores[0, 0, :, 0]
+        )
 
 
 def positive_probability(model: Any, X: Array) -> NDArray[Any]:

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from gpubench._utils.storable import storable
 from gpubench.learners.base import Fits, Fold, Learner, Memory, Parameter
 from gpubench.learners.batch import Batch, Importance, Params, Predictor, Solution
 from gpubench.learners.launching import along_path
@@ -18,6 +19,7 @@ PEER_STEPS, LIBLINEAR_STEPS = 1000, 150
 FREE_INTERCEPT = 1e4  # leaves the intercept this many times less penalised than the widest feature
 
 
+@storable
 class LinearModel(NamedTuple):
     scaler: Scaler
     coef: NDArray[np.float64]  # for each feature, as `scaler` leaves it

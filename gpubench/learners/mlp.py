@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from gpubench._utils.storable import storable
 from gpubench.learners.base import Fits, Fold, Learner, Parameter, positive_probability
 from gpubench.learners.batch import Batch, Predictor, Solution
 from gpubench.learners.launching import side_by_side
@@ -14,6 +15,7 @@ from gpubench.solvers.backends.kernel import Kernel
 from gpubench.solvers.stack import Scaler
 
 
+@storable
 class Network(NamedTuple):
     scaler: Scaler
     hidden: NDArray[np.float32]  # [units, features + 1]: a unit's last weight is its bias

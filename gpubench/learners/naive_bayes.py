@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from gpubench._utils.storable import storable
 from gpubench.learners.base import Fits, Fold, Learner, Memory
 from gpubench.learners.batch import Batch, Predictor, Solution
 from gpubench.learners.launching import side_by_side
@@ -12,6 +13,7 @@ from gpubench.solvers.bayes import bayes_scores
 from gpubench.solvers.stack import Shape
 
 
+@storable
 class Gaussians(NamedTuple):
     mean: NDArray[np.float64]  # [negative and positive, features]
     variance: NDArray[np.float64]

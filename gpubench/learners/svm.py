@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpubench._utils.arrays import runs
+from gpubench._utils.storable import storable
 from gpubench._utils.threads import blocks
 from gpubench.learners.base import Fits, Fold, Learner, Memory, Parameter
 from gpubench.learners.batch import Batch, Importance, Params, Predictor, Solution
@@ -32,12 +33,17 @@ _products = partial(pairwise.pairwise_of, finish=pairwise.products, dtype="f4")
 _squared_distances = partial(pairwise.pairwise_of, finish=pairwise.squared_distances, dtype="f4")
 
 
+@storable
 class RadialModel(NamedTuple):
     scaler: Scaler
     support_vectors: NDArray[np.float64]  # as `scaler` leaves them
     dual_coef: NDArray[np.float64]
     gamma: float
     intercept: float
+
+    @property
+    def samples_held(self) -> int:
+        return len(self.support_vectors)
 
     def decision_function(self, X: NDArray[Any]) -> NDArray[Any]:
         X, vectors = self.scaler.transform(X), self.support_vectors

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from gpubench._utils.arrays import is_filled, true_places
 from gpubench._utils.compile_cache import cached_njit
+from gpubench._utils.storable import storable
 from gpubench.learners.base import Fits, Fold, Learner, Memory, Parameter, positive_probability
 from gpubench.learners.batch import Batch, Importance, Params, Predictor, Solution
 from gpubench.learners.launching import side_by_side
@@ -21,13 +22,14 @@ from gpubench.solvers.stack import Shape, Stack
 from gpubench.solvers.tree_table import TREE_GROUPS, WINDOW, TreeTable, order_count, tree_table
 
 
+@storable
 class Trees(NamedTuple):
     """The nodes of all trees, in one list."""
 
     roots: NDArray[np.intp]
     feature: NDArray[np.int32]  # -1 for a leaf
     value: NDArray[np.float64]  # the highest value that goes left, or a leaf's vote
-    children: NDArray[np.intp]  # [nodes, 2]
+    children: NDArray[np.int32]  # [nodes, 2]
 
     def decision_function(self, X: NDArray[Any]) -> NDArray[Any]:
         return _sum_votes(np.ascontiguousarray(X), *self) / len(self.roots)
@@ -35,13 +37,34 @@ class Trees(NamedTuple):
 
 @cached_njit
 def _sum_votes(X: NDArray[Any], roots: Any, feature: Any, value: Any, children: Any) -> NDArray[np.float64]:
-    votes = np.zeros(len(X))
+    """All rows take a step in turn, so that none waits for its own loads. Indices are tested, as a file gave them."""
+    votes, rows, nodes = np.zeros(len(X)), np.empty(len(X), np.int64), np.empty(len(X), np.int64)
+    if (
+        not len(feature) == len(value) == len(children)
+        or children.shape[1] != 2
+        or roots.min() < 0
+        or roots.max() >= len(feature)
+    ):
+        raise ValueError("the trees' arrays do not fit together")
+    for node in range(len(feature)):
+        if feature[node] >= 0 and (
+            feature[node] >= X.shape[1] or children[node].min() <= node or children[node].max() >= len(feature)
+        ):
+            raise ValueError("a tree's node leads nowhere")
     for root in roots:
-        for row in range(len(X)):
-            node = root
-            while feature[node] >= 0:
-                node = children[node, int(X[row, feature[node]] > value[node])]
-            votes[row] += value[node]
+        if feature[root] < 0:
+            votes += value[root]
+            continue
+        rows[:], nodes[:], moving = np.arange(len(X)), root, len(X)
+        while moving:
+            count, moving = moving, 0
+            for place in range(count):
+                row, at = np.uint64(rows[place]), np.uint64(nodes[place])
+                child = np.uint64(children[at, np.uint64(X[row, np.uint64(feature[at])] > value[at])])
+                is_leaf = feature[child] < 0
+                votes[row] += value[child] * is_leaf
+                rows[np.uint64(moving)], nodes[np.uint64(moving)] = row, child
+                moving += not is_leaf
     return votes
 
 
@@ -70,7 +93,9 @@ class TreeLearner(Learner):
         key, feature, value = (own[:, : count.max()][is_filled(count)] for own in fields)
         by_key = np.argsort(key)
         children = np.searchsorted(key, mix(key[:, None], np.arange(2, dtype="u8")), sorter=by_key)
-        return Trees(np.cumsum(count) - count, feature, value, by_key[np.where(feature[:, None] < 0, 0, children)])
+        return Trees(
+            np.cumsum(count) - count, feature, value, by_key[np.where(feature[:, None] < 0, 0, children)].astype("i4")
+        )
 
     def importance(self, batch: Batch, weights: NDArray[np.float64]) -> Importance:
         """Each feature's share of the fall in Gini impurity."""

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from gpubench._utils.storable import storable
 from gpubench._utils.threads import blocks
 from gpubench.io.dataset import GAP, is_well_called
 from gpubench.preprocessing.correlation import Correlations
@@ -23,6 +24,7 @@ def well_called_markers(stack: Stack, min_call_rate: float) -> NDArray[np.bool_]
     return is_well_called(stack.count_calls(GAP), stack.n_train[:, None], min_call_rate)
 
 
+@storable
 class MinorAlleles(NamedTuple):
     swapped: NDArray[np.bool_]  # [matrices, markers]: where the file counts the major allele
 
@@ -47,6 +49,7 @@ def fit_minor_alleles(stack: Stack) -> MinorAlleles:
     return MinorAlleles(swapped)
 
 
+@storable
 class LdModel(NamedTuple):
     """For each marker of one matrix, a ridge regression on the markers in strongest LD with it. Device arrays."""
 
@@ -72,12 +75,16 @@ class LdModel(NamedTuple):
                 calls[marker[part], row[part]] = filled
 
 
+@storable
 class LdImputer(NamedTuple):
     models: dict[int, LdModel]  # by matrix
 
     def transform(self, stack: Stack) -> Stack:
         stack.device.each(lambda matrix: self.models[matrix].fill(stack.device, stack.columns_of(matrix)), self.models)
         return replace(stack)
+
+    def on_host(self, device: Device) -> "LdImputer":
+        return LdImputer({matrix: LdModel(*map(device.to_host, own)) for matrix, own in self.models.items()})
 
 
 def fit_ld_imputer(stack: Stack, every_matrix: bool) -> LdImputer:

@@ -7,12 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpubench._utils.arrays import is_filled
+from gpubench._utils.storable import storable
 from gpubench.solvers.stack import Range, Stack
 
 EXTREME = 1e15  # of a range: solvers square values in float32, whose limit is 3e38
 FARTHEST = 1e9  # training ranges
 
 
+@storable
 class MedianImputer(NamedTuple):
     columns: NDArray[np.intp]  # places in `Stack.all_columns`
     medians: NDArray[np.float64]
@@ -45,6 +47,7 @@ def fit_median_imputer(stack: Stack, every_feature: bool) -> MedianImputer:
     return MedianImputer(columns, np.where(known > 0, (pairs / 2).sum(axis=1), 0))
 
 
+@storable
 class RangeGuard(NamedTuple):
     """Holds a test value within FARTHEST training ranges, then divides a feature in extreme units."""
 

@@ -6,9 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpubench._utils.arrays import is_filled, true_places
+from gpubench._utils.storable import storable
 from gpubench.preprocessing.correlation import stand_ins
-from gpubench.preprocessing.genotypes import fit_ld_imputer, fit_minor_alleles, well_called_markers
+from gpubench.preprocessing.genotypes import LdImputer, fit_ld_imputer, fit_minor_alleles, well_called_markers
 from gpubench.preprocessing.measurements import fit_median_imputer, fit_range_guard
+from gpubench.solvers.backends.device import Device
 from gpubench.solvers.stack import Stack
 
 FEATURE_COUNTS = ("low_call_rate", "constant", "collinear", "kept")
@@ -20,6 +22,7 @@ class Step(Protocol):
         """May write over the stack that it is given."""
 
 
+@storable
 class FeatureFilter(NamedTuple):
     kept: NDArray[np.bool_]  # [matrices, features]
 
@@ -68,11 +71,9 @@ class Preprocessor:
         self.kept_, self.counts_ = kept.feature_index, -np.diff(left, append=np.int32(0))
         return kept
 
-    def transform(self, stack: Stack) -> Stack:
-        """Other samples, with the features that `fit_transform` was given."""
-        for step in self.steps_:
-            stack = step.transform(stack)
-        return stack
+    def steps_on_host(self, device: Device) -> tuple[Step, ...]:
+        """For other samples, with the features that `fit_transform` was given."""
+        return tuple(step.on_host(device) if isinstance(step, LdImputer) else step for step in self.steps_)
 
     def _add(self, step: Step, stack: Stack) -> Stack:
         self.steps_.append(step)

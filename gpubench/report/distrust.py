@@ -105,7 +105,7 @@ def _few_test_samples(cells: pd.DataFrame) -> Iterator[Note]:
 
 
 def _single_split(cells: pd.DataFrame) -> Iterator[Note]:
-    if len(single := cells[cells["accuracy_count"] == 1]):
+    if len(single := cells[cells["accuracy_low"].isna()]):
         which = "The results rest" if len(single) == len(cells) else f"The results of {_where(single, cells)} rest"
         yield Note("One split", f"{which} on a single split, and so have no interval and no test.")
 

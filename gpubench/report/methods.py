@@ -106,6 +106,7 @@ def _splits(results: RunTables, study: dict[str, Any]) -> Iterator[str]:
     for scheme, repeats, _ in results.info["last_turns"]:
         held_out = f"{counted(repeats, 'stratified random split')}, holding out {rate(study['test_size'])} of samples"
         ways = {"monte-carlo": held_out, "column": f"the split given in the column {study.get('split_by')}"}
+        ways["external"] = "training on all the samples and testing on a second dataset, less any that are in both"
         schemes.append(ways.get(scheme, f"{counted(repeats, 'round')} of stratified {scheme} cross-validation"))
     yield f"Every model was evaluated on the same splits: {'; and '.join(schemes)}."
     if study["balance"]:
@@ -116,7 +117,13 @@ def _splits(results: RunTables, study: dict[str, Any]) -> Iterator[str]:
         yield f"Each split kept together {joined(words for name, words in RELATIVES.items() if name in evidence)}."
     if "ignore" in study["relatives"]:
         yield f"Splits were {'also ' * bool(evidence)}made with no regard to relatives or copies."
-    if groups := sorted({own["group"] for own in (study, *study["datasets"].values()) if own.get("group")}):
+    if groups := sorted(
+        {
+            source_of(results.info, own["dataset"]).get("group", "group")
+            for own in results.info["inputs"]
+            if own["has_groups"]
+        }
+    ):
         yield f"Samples with the same {' or '.join(groups)} were kept on one side of each split."
 
 

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from gpubench.report import tables
-from gpubench.report.figures import curves, factors, importance, noise, timing
+from gpubench.report.figures import calibration, curves, factors, importance, noise, timing
 from gpubench.report.figures.canvas import Canvas, Chart, house_style
-from gpubench.report.findings.design import on_real_negatives
+from gpubench.report.findings.design import on_real_negatives, on_test_set
 from gpubench.report.phrases import simulated_note, subject
 from gpubench.report.tables import PageTable
 from gpubench.report.views import CONTEXT, View, factor_metric, views_of
@@ -27,7 +27,13 @@ class Section:
 def sections_of(results: RunTables) -> list[Section]:
     """Those that have something to show."""
     canvas, views = Canvas(results.rows["model"].unique().tolist(), _heading(results)), views_of(results)
-    by_view = {"Models": _models, "Label noise": _noise, "Features": _features, "Remedies": _remedies}
+    by_view = {
+        "Models": _models,
+        "Label noise": _noise,
+        "Test set": _test_set,
+        "Features": _features,
+        "Remedies": _remedies,
+    }
     with house_style():
         sections = [Section(title, []) for title in by_view]
         for view in views:
@@ -58,6 +64,7 @@ def _models(canvas: Canvas, view: View) -> Iterator[Block]:
             predictions = view.own(view.results.first_predictions(view.rates[0], CURVE_REPEATS))
             if set(predictions["model"]) >= set(view.ranking(view.rates[0]).index):
                 yield canvas.draw(curves.curves_chart, view, predictions)
+                yield canvas.draw(calibration.calibration_chart, view, predictions)
         if len(view.own(view.results.groups)):
             yield tables.group_table(view, view.recommended or view.ranking(view.rates[0]).index[0])
     if len(view.rates) == 1:
@@ -70,6 +77,11 @@ def _noise(canvas: Canvas, view: View) -> Iterator[Block]:
         if not view.pooled and len(view.own(view.results.breakdown)):
             yield tables.breakdown_table(view)
         yield tables.error_table(view)
+
+
+def _test_set(canvas: Canvas, view: View) -> Iterator[Block]:
+    if len(cells := on_test_set(view)):
+        yield tables.external_table(cells, view.results.metric)
 
 
 def _features(canvas: Canvas, view: View) -> Iterator[Block]:

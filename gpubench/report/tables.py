@@ -121,6 +121,21 @@ def importance_table(view: View, model: str) -> PageTable:
     return PageTable(caption, pd.DataFrame(columns).dropna(axis=1, how="all").astype(object).fillna(""))
 
 
+def external_table(cells: pd.DataFrame, metric: str) -> PageTable:
+    shown = [
+        name
+        for name in dict.fromkeys((metric, "balanced_accuracy", "tpr", "tnr", "auc"))
+        if cells[f"{name}_mean"].notna().any()
+    ]
+    columns = {"Model": cells.index.get_level_values("model"), "Noise": cells.index.get_level_values("noise").map(rate)}
+    for name in shown:
+        columns[capital(NAMES[name])] = list(
+            map(interval, *(cells[f"{name}_{end}"] for end in ("mean", "low", "high")))
+        )
+    caption = "Trained on all of the study's data, and scored on the test set, in %, with any 95% intervals."
+    return PageTable(caption, pd.DataFrame(columns), labels=2, folded=len(cells) > 30)
+
+
 def combination_table(results: RunTables, metric: str) -> PageTable:
     summary = results.summary
     named, lowest = [name for name in varying(summary) if name in CONTEXT], summary["noise"].min()

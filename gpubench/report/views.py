@@ -15,7 +15,8 @@ from gpubench.stats.intervals import FACTORS, TAIL
 from gpubench.stats.paired import ALPHA, factors_but
 from gpubench.stats.run_tables import RunTables
 from gpubench.stats.splits import split_sizes
-from gpubench.tasks.metrics import sign_of
+from gpubench.study import EXTERNAL
+from gpubench.tasks.metrics import OF_RANKING, sign_of
 
 CONTEXT = factors_but("noise", "remedy", "model")
 MOST_VIEWS, MOST_EXPLAINED = 4, 4
@@ -30,6 +31,7 @@ class View:
     contexts: pd.DataFrame
     title: str = ""  # empty where the study has no other context
     suffix: str = ""  # of its figures' file names
+    shown_remedy: str = ""  # by default, the baseline
 
     @property
     def pooled(self) -> bool:
@@ -51,8 +53,8 @@ class View:
         return table.merge(self.contexts, on=CONTEXT) if len(table) else table
 
     def own(self, table: pd.DataFrame) -> pd.DataFrame:
-        """Its rows of `table`, under the baseline remedy."""
-        return self.within(table[table["remedy"] == baseline_remedy(self.results.summary)])
+        """Its rows of `table`, under the remedy that it shows."""
+        return self.within(table[table["remedy"] == (self.shown_remedy or baseline_remedy(self.results.summary))])
 
     @cached_property
     def cells(self) -> pd.DataFrame:
@@ -73,14 +75,14 @@ class View:
         """Of the models that beat guessing at the lowest rate, the one with the highest mean over all rates."""
         by_rate = self.cells.pivot_table("merit", "model", "noise", sort=False)
         by_rate = by_rate.fillna(by_rate.min() - 0.1)  # a model gains nothing by failing
-        merit = by_rate.loc[by_rate.index.isin(self._better_than_guessing())].mean(axis=1).round(12)
+        merit = by_rate.loc[by_rate.index.isin(self.better_than_guessing)].mean(axis=1).round(12)
         return str(merit.idxmax()) if len(merit) else None
 
     @cached_property
     def importance(self) -> pd.DataFrame:
         """Of the best few models that have any. What a guess relies on means nothing, so those have none."""
         table = self.own(self.results.importance)
-        models = self.ranking(self.rates[0]).index.intersection(self._better_than_guessing(), sort=False)
+        models = self.ranking(self.rates[0]).index.intersection(self.better_than_guessing, sort=False)
         models = models[models.isin(table.loc[table["noise"] == self.rates[0], "model"])][:MOST_EXPLAINED]
         return table[table["model"].isin(models) & (not self.pooled)]
 
@@ -90,13 +92,15 @@ class View:
         ranked = [self.recommended, *self.ranking(self.rates[0]).index]
         return next((model for model in ranked if (self.importance["model"] == model).any()), None)
 
-    def _better_than_guessing(self) -> pd.Index:
+    @cached_property
+    def better_than_guessing(self) -> pd.Index:
         """In at least half of the contexts. The more models there are, the further the luckiest one strays."""
         cells = with_sizes(self.own(self.results.summary), self.results).dropna(subset=MEAN)
         cells = cells[cells["noise"] == self.rates[0]]
         widening = max(ndtri(1 - ALPHA / cells["model"].nunique()) / ndtri(1 - TAIL), 1)
-        margin = (cells[MEAN] - cells["balanced_accuracy_low"]).fillna(stray_of_guessing(cells))
-        shares = (cells[MEAN] - widening * margin > 0.5).groupby(cells["model"]).mean()
+        name = "auc" if self.results.metric in OF_RANKING else "balanced_accuracy"  # guessing gives 0.5 in either
+        margin = (cells[f"{name}_mean"] - cells[f"{name}_low"]).fillna(stray_of_guessing(cells))
+        shares = (cells[f"{name}_mean"] - widening * margin > 0.5).groupby(cells["model"]).mean()
         return shares.index[shares >= 0.5]
 
     def ranking(self, noise: float) -> pd.DataFrame:
@@ -136,7 +140,8 @@ def stray_of_guessing(cells: pd.DataFrame) -> pd.Series:
 
 
 def telling(table: pd.DataFrame, results: RunTables) -> pd.DataFrame:
-    """Without shuffled negatives, if the run has real ones: those are what a model will meet."""
+    """Without an external test set, which has its own section; nor shuffled negatives, if the run has real ones."""
+    table = table[table["scheme"] != EXTERNAL]
     return table[table["negatives"].isin(results.real_negatives)] if results.real_negatives else table
 
 
@@ -144,7 +149,10 @@ def views_of(results: RunTables) -> list[View]:
     summary = telling(results.summary, results)
     scored = summary[summary["remedy"] == baseline_remedy(summary)].dropna(subset=MEAN)
     sizes = scored.sort_values("relatives", kind="stable").groupby(CONTEXT, sort=False).size()
-    contexts, named = sizes.index.to_frame(index=False), [name for name in varying(results.summary) if name in CONTEXT]
+    contexts, named = (
+        sizes.index.to_frame(index=False),
+        [name for name in varying(results.summary[results.summary["scheme"] != EXTERNAL]) if name in CONTEXT],
+    )
     # A model that failed on the hard data must not look better for it, so only whole contexts are averaged.
     whole = contexts[sizes.to_numpy() == len(scored.drop_duplicates(["noise", "model"]))]
     if len(contexts) > MOST_VIEWS and len(whole) > 1:

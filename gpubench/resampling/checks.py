@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from gpubench._utils.wording import counted
 from gpubench.data.feature_sets import feature_count, names_in
 from gpubench.data.pool import Pool
 from gpubench.resampling.splits import SplitIds, Splits, draw_splits
-from gpubench.study import BY_COLUMN, MONTE_CARLO, Study, folds_of
+from gpubench.study import BY_COLUMN, EXTERNAL, MONTE_CARLO, Study, folds_of
 
 MOST_CELLS = 10**8
 SAMPLES_CHECKED_AT_ONCE = 2**22  # summed over splits
@@ -41,11 +42,13 @@ def _check_pool(study: Study, pool: Pool) -> None:
                 "Check the labels, or lower --min-call-rate."
             )
     grouped = pool.group_codes.max() + 1 < len(pool.labels)  # if not, all repeats have as many of each class
-    ids = SplitIds.of(study.repeats_by_scheme if grouped else dict.fromkeys(study.schemes, 1))
+    ids = SplitIds.of(
+        {own: count if grouped else 1 for own, count in study.repeats_by_scheme.items() if own != EXTERNAL}
+    )
     for block in blocks(len(ids.repeat), -(-SAMPLES_CHECKED_AT_ONCE // len(pool.samples))):
         splits = draw_splits(study, [pool], np.zeros(block.stop - block.start, np.intp), ids.take(block))
         for stratum in range(study.task.n_strata):
-            _check_class(splits, stratum)
+            _check_class(replace(splits, pools=[pool]), stratum)
         for name, model in study.models.items():
             rows = int(splits.n_train.min())
             rows -= -(-rows // study.inner_folds) if model.candidate_count > 1 else 0

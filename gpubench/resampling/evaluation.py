@@ -89,11 +89,13 @@ def evaluate(engine: Engine, matrices: Matrices, name: str, cells: Cells) -> Out
     return Outcomes(refits, scores, predicted, solution.converged[:, 0], failure, importance)
 
 
-def plan_refits(engine: Engine, matrices: Matrices, name: str, cells: Cells) -> Refits:
-    """Only a choice of parameters, or a remedy, needs inner folds."""
+def plan_refits(
+    engine: Engine, matrices: Matrices, name: str, cells: Cells, always_out_of_fold: bool = False
+) -> Refits:
+    """Only a choice of parameters, a remedy or a calibration needs inner folds."""
     trials, learner = Trials(matrices, name, cells), engine.learner
     trial, task, has_remedy = trials.of_cell, trials.batch.task, np.isin(cells.remedy, NEED_INNER_FOLDS)
-    needed = (trials.batch.n_candidates[trial] > 1) | has_remedy
+    needed = (trials.batch.n_candidates[trial] > 1) | has_remedy | always_out_of_fold
     tuned = np.unique(trial[needed & (trials.batch.n_features[trial, 0] > 0)])
     tuning = tune(engine, trials.batch, *trials.inner(tuned)) if len(tuned) else Tuning.blank(trials.batch)
     batch = trials.batch.with_candidate(tuning.winner).take(trial)

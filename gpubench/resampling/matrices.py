@@ -64,6 +64,10 @@ def raw_stack(device: Device, splits: Splits, split: NDArray[np.intp], feature_s
             else:
                 chosen = np.arange(table.shape[1]) if rule == "all" else pool.table.columns_named(names_in(rule))
             features[run][own, : chosen.shape[-1]] = chosen
+        if pool.external:
+            own = np.append(np.full(len(pool.rows) - len(pool.external.rows), -1), pool.external.rows)
+            tested = np.where(index >= 0, own[index], -1)
+            _gather(device, Selection(_uploaded(device, pool.external.table), tested, features[run]), columns[run])
         if pool.shuffle:
             _gather(device, made := made_negatives(splits, split[run], features[run]), columns[run])
             rows = np.pad(np.where(made.rows < 0, rows, -1), [(0, 0), (0, real.shape[1])], constant_values=-1)

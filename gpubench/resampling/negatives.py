@@ -19,11 +19,12 @@ _pooled: WeakKeyDictionary[Pool, dict[int, NDArray[Any]]] = WeakKeyDictionary() 
 def made_negatives(splits: Splits, split: NDArray[np.intp], features: NDArray[np.intp]) -> Selection:
     """On the host, for matrices of one pool. The selection leaves out the rows of real samples."""
     study, pool, index = splits.study, splits.pools[splits.pool[split[0]]], splits.index[split]
-    is_made = (index >= 0) & ~splits.y[split]
+    is_made = (index >= 0) & ~splits.y[split] & (pool.rows[index] >= 0)  # an external test set has its own
     if study.negative_shuffle == "pooled":
+        positives = pool.rows[pool.labels & (pool.rows >= 0)]
         if study.seed not in _pooled.setdefault(pool, {}):
-            _pooled[pool][study.seed] = _shuffled(pool, pool.table.values[pool.rows[pool.labels]], study.seed)
-        return Selection(_pooled[pool][study.seed], np.where(is_made, index - pool.labels.sum(), -1), features)
+            _pooled[pool][study.seed] = _shuffled(pool, pool.table.values[positives], study.seed)
+        return Selection(_pooled[pool][study.seed], np.where(is_made, index - len(positives), -1), features)
     rows = np.where(is_made, np.cumsum(is_made).reshape(is_made.shape) - 1, -1)
     table = np.zeros((np.count_nonzero(is_made), features.shape[1]), pool.table.values.dtype)
 

@@ -16,7 +16,7 @@ from gpubench._utils.threads import blocks, parallel_map
 from gpubench.data.draws import keys_of, uniforms
 from gpubench.data.pool import Pool
 from gpubench.resampling.folds import assign_folds
-from gpubench.study import BY_COLUMN, MONTE_CARLO, Study, folds_of
+from gpubench.study import BY_COLUMN, EXTERNAL, MONTE_CARLO, Study, folds_of
 
 WHOLE = "whole"  # the scheme of a model to keep: every sample trains, but for 1:1 sampling
 SAMPLES_AT_ONCE = 2**17  # summed over splits; one thread's share
@@ -91,6 +91,7 @@ class Splits:
         counts = (
             (~self.y[split] & ~self.is_training()[split] & (self.index[split] >= 0)).sum(axis=1).clip(0, len(real.rows))
         )
+        counts[self.ids.scheme[split] == EXTERNAL] = 0
         distinct, line = np.unique(split, return_inverse=True)
         uniform = uniforms(real.sample_keys, keys_of(self.study.seed, "real negatives", *self.ids.take(distinct)))
         first = np.argpartition(uniform, (most := max(int(counts.max()), 1)) - 1)[:, :most]
@@ -113,7 +114,7 @@ def draw_splits(study: Study, pools: Sequence[Pool], pool: NDArray[np.intp], ids
         size = -(-SAMPLES_AT_ONCE // len(own.samples))
         parts += [(own, ids.take(run).take(block)) for block in blocks(run.stop - run.start, size)]
     index, n_train = zip(*parallel_map(lambda part: _draw(study, *part), parts), strict=True)
-    return Splits(study, pools, pool, ids, stacked(index, -1), np.concatenate(n_train))
+    return Splits(study, [own.with_external for own in pools], pool, ids, stacked(index, -1), np.concatenate(n_train))
 
 
 def whole_pool(study: Study, pool: Pool) -> Splits:
@@ -125,6 +126,10 @@ def _draw(study: Study, pool: Pool, ids: SplitIds) -> tuple[NDArray[np.int32], N
     members, scheme, task = _members(study, pool, ids), str(ids.scheme[0]), study.task
     if scheme == WHOLE:
         is_test = np.zeros(members.shape, bool)
+    elif scheme == EXTERNAL:
+        tested = np.arange(len(pool.samples), len(pool.with_external.samples), dtype="i4")
+        members = np.hstack([members, np.tile(tested, (len(members), 1))])
+        is_test = members >= len(pool.samples)
     elif scheme == BY_COLUMN:
         assert pool.is_test is not None
         is_test = pool.is_test[members]

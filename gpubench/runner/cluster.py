@@ -21,12 +21,12 @@ from gpubench._utils.errors import InputError
 from gpubench._utils.terminal import Terminal
 from gpubench._utils.threads import one_blas_thread, using_threads
 from gpubench.engines.warm_up import compile_side_by_side
-from gpubench.runner.hardware import INSTALL, Hardware, probe
 from gpubench.runner.jobs import prepare_job, run_job
 from gpubench.runner.plan import Cells, Plan
 from gpubench.runner.same_software import check_estimators_can_travel, check_same_gpubench
 from gpubench.runner.units import failed_unit
 from gpubench.study import ESTIMATOR
+from gpubench.study.hardware import INSTALL, Hardware, probe
 
 LOOPBACK = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "worker_dashboard_address": "127.0.0.1:0"}
 QUEUED_PER_WORKER = 2

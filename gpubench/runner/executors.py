@@ -12,10 +12,10 @@ from gpubench._utils.errors import InputError
 from gpubench._utils.terminal import Terminal
 from gpubench._utils.threads import using_threads
 from gpubench.rna import MapChunks
-from gpubench.runner.hardware import Hardware, visible_gpus
 from gpubench.runner.in_process import InProcess
 from gpubench.runner.plan import Cells, Plan
 from gpubench.runner.several_gpus import SeveralGpus
+from gpubench.study.hardware import Hardware, visible_gpus
 
 
 @dataclass(frozen=True)

@@ -74,6 +74,8 @@ def _changed_setting(record: dict[str, Any], study: Study) -> str:
             return f"{name}.{change}"
     if change := _first_difference(old["feature_sets"], new["feature_sets"], old["feature_sets"]):
         return f"feature_sets.{change}"
+    if any(scheme not in study.repeats_by_scheme for scheme, *_ in record["last_turns"]):
+        return "it has a test set, which this one leaves out"
     if any(repeats > study.repeats_by_scheme[scheme] for scheme, repeats, _ in record["last_turns"]):
         return f"it has more repeats (repeats is {old['repeats']} there, and {study.repeats} here)"
     return ""
@@ -90,6 +92,8 @@ def _changed_data(record: dict[str, Any], plan: Plan) -> str:
             reading = [name for name in Source.model_fields if name not in FILE_KEYS]
             cause = _first_difference(record["study"], study.to_plain(), reading)
             return cause or f"the data or labels of {pool.dataset!r} have changed"
+        if saved["test"] and pool.external and pool.external.fingerprint != saved["test"]["sha256"]:
+            return "it has another test set"
     return ""
 
 

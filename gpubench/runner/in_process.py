@@ -8,10 +8,10 @@ import pyarrow as pa
 
 from gpubench._utils.terminal import Terminal
 from gpubench.engines.warm_up import compile_side_by_side
-from gpubench.runner.hardware import Hardware, probe
 from gpubench.runner.jobs import Prepared, prepare_job, run_job
 from gpubench.runner.plan import Cells, Plan
 from gpubench.solvers.backends import open_device
+from gpubench.study.hardware import Hardware, probe
 
 
 class InProcess:

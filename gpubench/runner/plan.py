@@ -20,10 +20,10 @@ from gpubench.engines import Engine, Placement, open_engine
 from gpubench.resampling import PROTOCOL_VERSION
 from gpubench.resampling.splits import SplitIds
 from gpubench.rna.cache import current_versions
-from gpubench.runner.hardware import Hardware, place, preparing_device
 from gpubench.solvers.backends.team import mix
 from gpubench.solvers.stack import Shape
-from gpubench.study import MONTE_CARLO, NEED_INNER_FOLDS, Study, folds_of
+from gpubench.study import EXTERNAL, MONTE_CARLO, NEED_INNER_FOLDS, Study, folds_of
+from gpubench.study.hardware import Hardware, place, preparing_device
 
 COMMON_SETTINGS = (
     "seed", "test_size", "inner_folds", "min_call_rate", "max_correlation", "flip", "balance",
@@ -122,6 +122,12 @@ class Plan:
         stamps = np.zeros(len(cells), "u8")
         for keys, places in zip(self._keys_by_axis, self.axes(cells), strict=True):
             stamps = mix(stamps, keys[places])
+        if EXTERNAL in self.study.repeats_by_scheme:  # so that a test set can be added to a finished study
+            at, tests = (
+                self.axes(cells),
+                keys_of(np.array([pool.external and pool.external.fingerprint for pool in self.pools])),
+            )
+            stamps = np.where(self.split_ids.scheme[at.split] == EXTERNAL, mix(stamps, tests[at.pool]), stamps)
         return stamps
 
     @cached_property
@@ -165,10 +171,13 @@ class Plan:
         study, pools = self.study, self.pools
         sizes = [np.bincount(study.task.strata(pool.labels)) for pool in pools]
         rows = int(max(len(own) * own.min() if study.balance else own.sum() for own in sizes))
-        shares = [1 - study.test_size if s == MONTE_CARLO else 1 - 1 / folds_of(s) or 1 for s in study.schemes]
+        shares = [
+            1 - study.test_size if s == MONTE_CARLO else 1 - 1 / folds_of(s) or 1 for s in study.repeats_by_scheme
+        ]
         features = max(feature_count(own, pool.table) for own in study.feature_sets.values() for pool in pools)
         n_train = round(rows * max(shares))
         rows += (rows - n_train) // 2 * any(pool.real_negatives for pool in pools)
+        rows += max(len(pool.with_external.rows) - len(pool.rows) for pool in pools)
         return Shape(rows, n_train, features, all(pool.table.is_genotypes for pool in pools))
 
     @cached_property

@@ -65,6 +65,14 @@ def _input(pool: Pool) -> dict[str, Any]:
         "features": len(pool.table.features),
         "kind": "genotypes" if pool.table.is_genotypes else "continuous",
         "classes": pool.table.classes,
+        "has_groups": pool.table.groups is not None,
+        "test": pool.external
+        and {
+            "sha256": pool.external.fingerprint,
+            "samples": len(pool.external.samples),
+            "positives": int(pool.external.labels.sum()),
+            "left_out": pool.external.left_out,
+        },
         "families": pool.families and pool.families._asdict(),
     }
 

@@ -1,5 +1,8 @@
-"""Fitting one of a finished run's models on all its labelled data."""
+"""Fitting one of a finished run's models on all its labelled data, once."""
 
+import json
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -7,55 +10,31 @@ import pandas as pd
 
 from gpubench._utils.errors import InputError
 from gpubench._utils.wording import unknown
+from gpubench.data.draws import key_of
 from gpubench.data.pool import POOL_FACTORS
-from gpubench.engines import open_engine
-from gpubench.estimators.fitted_model import FittedModel, fit_model
-from gpubench.io.dataset import Dataset
-from gpubench.resampling.matrices import prepare_matrices
-from gpubench.resampling.splits import whole_pool
-from gpubench.runner.hardware import place, probe, wants_gpu
-from gpubench.runner.plan import Plan
-from gpubench.solvers.backends import open_device
+from gpubench.data.profile import profile_of
+from gpubench.estimators.fitted_model import Contents, FittedModel, load_model
+from gpubench.estimators.fitting import fit_on_all
+from gpubench.resampling import PROTOCOL_VERSION
 from gpubench.stats.run_tables import RunTables
 from gpubench.store.datasets import load_pools
-from gpubench.study import Study
+from gpubench.store.folder import RunFolder
+from gpubench.study import EXTERNAL, Study
+from gpubench.tasks.metrics import sign_of
 
 LEVELS = (*POOL_FACTORS, "feature_set", "remedy", "model")
 
 
-class Refit:
-    """The slow step, `fit`, can wait until the new samples have been checked against `training_data`."""
-
-    def __init__(self, run: RunTables, levels: dict[str, str | None], estimator: Any, device: str) -> None:
-        self.cell = cell = _choose(run, levels)
-        self.study = study = _study(run.info["study"], cell, estimator, device)
-        self.warning = _on_shuffled_negatives(run, cell)
-        pool = next(load_pools(run.folder, **{name: cell[name] for name in POOL_FACTORS}))
-        self._plan = plan = Plan(study, [pool], probe(wants_gpu(study)))
-        only = np.zeros(1, np.intp), np.array([cell["feature_set"]])
-        self._matrices = prepare_matrices(open_device(plan.preparing_device), whole_pool(study, pool), *only, True)
-
-    @property
-    def training_data(self) -> Dataset:
-        """With the features that the model is given."""
-        (features,) = self._matrices.raw_features
-        return self._plan.pools[0].table.take_features(features[features >= 0])
-
-    def fit(self) -> FittedModel:
-        name, learner = self.cell["model"], self.study.models[self.cell["model"]].learner
-        engine = open_engine(place(self.study, name, self._matrices.stack.shape, self._plan.hardware), learner)
-        return fit_model(engine, self._matrices, name, self.cell["remedy"])
-
-
-def _choose(run: RunTables, given: dict[str, str | None]) -> dict[str, str]:
-    summary, chosen = run.summary, {}
+def choose_cell(run: RunTables, given: dict[str, str | None]) -> dict[str, str]:
+    """A level for each of LEVELS: the one given, or the only sensible one."""
+    summary, chosen = run.summary[run.summary["scheme"] != EXTERNAL], {}
     preferred = {"negatives": run.real_negatives, "relatives": ["group"], "remedy": ["none"]}
-    for factor, wanted in given.items():
-        levels = summary[factor].unique().tolist()
+    for factor in LEVELS:
+        levels, wanted = summary[factor].unique().tolist(), given.get(factor)
         if wanted is not None and wanted not in levels:
             raise InputError(f"In this run {unknown(factor.replace('_', ' '), wanted, levels)}.")
         if wanted is None and factor == "model" and len(levels) > 1:
-            wanted = _best_model(summary)
+            wanted = _best_model(summary, run.metric)
         choices = [wanted] if wanted else [own for own in levels if own in preferred.get(factor, ())] or levels
         if len(choices) > 1:
             raise InputError(f"The run has several: choose with --{factor.replace('_', '-')}: {', '.join(levels)}.")
@@ -64,28 +43,52 @@ def _choose(run: RunTables, given: dict[str, str | None]) -> dict[str, str]:
     return chosen
 
 
-def _on_shuffled_negatives(run: RunTables, cell: dict[str, str]) -> str:
-    if cell["negatives"] not in run.shuffled_negatives:
-        return ""
-    own = run.summary.merge(pd.DataFrame([cell])).nsmallest(1, "noise").iloc[0]
-    start = f"This model learnt from shuffled negatives ({cell['negatives']})"
-    if pd.isna(own["real_tnr_mean"]):
-        return f"{start}, and was never tested on real ones. It may call most real negatives positive."
-    return f"{start}. In the study it called {1 - own['real_tnr_mean']:.0%} of real negatives positive."
-
-
-def _best_model(summary: pd.DataFrame) -> str:
+def _best_model(summary: pd.DataFrame, metric: str) -> str:
     """A model that learnt from shuffled negatives is judged on real ones, where the run has them."""
-    merit = ((summary["tpr_mean"] + summary["real_tnr_mean"]) / 2).fillna(summary["balanced_accuracy_mean"])
+    merit = ((summary["tpr_mean"] + summary["real_tnr_mean"]) / 2).fillna(sign_of(metric) * summary[f"{metric}_mean"])
     clean = merit[summary["noise"] == 0].groupby(summary["model"], sort=False).mean().dropna()
     if clean.empty:
-        raise InputError("The run has no balanced accuracy at noise 0 to choose a model by. Name one with --model.")
+        raise InputError(
+            f"The run has no {metric.replace('_', ' ')} at noise 0 to choose a model by. Name one with --model."
+        )
     return str(clean.idxmax())
+
+
+def refit(run: RunTables, cell: dict[str, str], cautions: list[str], estimator: Any, device: str) -> FittedModel:
+    """The folder keeps the model for next time, if it can be written."""
+    study, folder = _study(run.info["study"], cell, estimator, device), RunFolder(run.folder)
+    methods = PROTOCOL_VERSION, study.models[cell["model"]].method()
+    of_run, of_cell = (f"{key_of(json.dumps(own)):016x}" for own in (run.info, (cell, methods)))
+    path, is_ours = run.folder / "models" / f"{of_run}{of_cell}.model", not (run.folder / "models").is_symlink()
+    if is_ours and estimator is None:
+        with suppress(InputError):  # absent or damaged
+            return load_model(path)
+    model = _fit(run, study, cell, cautions)
+    if is_ours and model.can_be_saved:
+        with suppress(OSError):
+            model.save(path)
+            for stale in (own for own in folder.own_files("models") if not own.name.startswith(of_run)):
+                stale.unlink()
+    return model
+
+
+def _fit(run: RunTables, study: Study, cell: dict[str, str], cautions: list[str]) -> FittedModel:
+    pool = next(load_pools(run.folder, **{name: cell[name] for name in POOL_FACTORS}))
+    scorer, columns = fit_on_all(study, pool, float(pool.labels.mean()))
+    # Shuffled negatives are like no real sample, so new ones are held against all the real rows that the run has.
+    rows = np.arange(len(pool.table.samples)) if pool.shuffle else pool.rows
+    labels = np.isin(rows, pool.rows[pool.labels])
+    profile = profile_of(replace(pool.table.take_samples(rows), labels=labels).take_features(columns))
+    reading = {"dosages": study.dosages, "codes": study.codes, "categories": profile.categories}
+    version = run.info.get("methods", {}).get("hairpin features", 1)
+    hairpins = run.info["hairpin_features"] and run.info["hairpin_features"] | {"version": version}
+    facts = reading, study.min_call_rate, hairpins, tuple(cautions)
+    return FittedModel(Contents(cell["model"], pool.table.classes, scorer, profile, *facts))
 
 
 def _study(saved: dict[str, Any], cell: dict[str, str], estimator: Any, device: str) -> Study:
     """The run's study, cut down to one cell, on whatever this machine has."""
     model = saved["models"][cell["model"]] | ({} if estimator is None else {"estimator": estimator})
     feature_sets = {cell["feature_set"]: saved["feature_sets"][cell["feature_set"]]}
-    changes = {"models": {cell["model"]: model}, "feature_sets": feature_sets, "negative_shuffle": "separate"}
-    return Study(saved | changes | {"engine": "auto", "device": device})
+    changes = {"models": {cell["model"]: model}, "feature_sets": feature_sets, "remedies": [cell["remedy"]]}
+    return Study(saved | changes | {"negative_shuffle": "separate", "engine": "auto", "device": device})

@@ -8,7 +8,6 @@ from contextvars import copy_context
 from dataclasses import dataclass
 from pathlib import Path
 from threading import Event
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,11 +15,10 @@ from numpy.typing import NDArray
 from gpubench._utils.errors import InputError
 from gpubench._utils.terminal import Terminal
 from gpubench._utils.wording import counted
-from gpubench.data.loading import Inputs, read_inputs
+from gpubench.data.loading import InMemory, Inputs, read_inputs
 from gpubench.resampling.checks import check_study
 from gpubench.runner.executors import Executor, Resources, open_executor
 from gpubench.runner.extension import check_extends, default_folder
-from gpubench.runner.hardware import wants_gpu
 from gpubench.runner.plan import Plan
 from gpubench.runner.record import feature_qc, run_record, write_study_file
 from gpubench.runner.tables import write_splits, write_tables
@@ -29,6 +27,7 @@ from gpubench.store.datasets import POOLS, save_pools
 from gpubench.store.folder import RECORD, DamagedRecordError, RunFolder
 from gpubench.store.units import save_unit, start_again
 from gpubench.study import ESTIMATOR, Study
+from gpubench.study.hardware import wants_gpu
 from gpubench.study.schema import files_named_in
 
 
@@ -37,8 +36,7 @@ class Request:
     study: Study
     out: Path | None = None
     resources: Resources = Resources()  # noqa: RUF009
-    data: Any = None  # from Python, in place of files
-    labels: Any = None
+    in_memory: InMemory = InMemory()  # noqa: RUF009
 
 
 @dataclass(frozen=True)
@@ -55,7 +53,7 @@ def planned(request: Request, terminal: Terminal, *, in_process: bool = False) -
     if request.out:
         check_extends(RunFolder(request.out), study)
     with open_executor(request.resources, wants_gpu(study), in_process=in_process) as executor:
-        inputs = read_inputs(study, request.data, request.labels, terminal)
+        inputs = read_inputs(study, request.in_memory, terminal)
         check_study(study, inputs.pools)
         plan = Plan(study, inputs.pools, executor.hardware(), of_hairpins=bool(inputs.hairpin_sets))
         if len(plan.skipped) == len(study.remedies) * len(study.models):

@@ -16,10 +16,10 @@ from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
-from gpubench.runner.hardware import gpu_name, visible_gpus
 from gpubench.runner.in_process import InProcess, prepared_ahead
 from gpubench.runner.jobs import run_job
 from gpubench.runner.plan import Cells, Plan
+from gpubench.study.hardware import gpu_name, visible_gpus
 
 if TYPE_CHECKING:
     from gpubench.runner.cluster import Cluster

@@ -87,7 +87,7 @@ def _tuning(plan: Plan, units: Units) -> Iterator[Columns]:
 
 
 def _predictions(plan: Plan, units: Units) -> Iterator[Columns]:
-    samples, labels = _Samples(plan), np.concatenate([pool.labels for pool in plan.pools]).view("i1")
+    samples, labels = _Samples(plan), np.concatenate([pool.with_external.labels for pool in plan.pools]).view("i1")
     for cells, lengths, (place, score, predicted) in _unnested(units, "test_rows"):
         sample = np.repeat(samples.starts[plan.axes(cells).pool], lengths) + place.to_numpy()
         own = {"sample": samples.names(sample), "label": labels[sample], "score": score, "predicted": predicted}
@@ -125,8 +125,10 @@ class _Samples:
     """The samples of all pools, end to end."""
 
     def __init__(self, plan: Plan) -> None:
-        self.starts = np.cumsum([0, *(len(pool.samples) for pool in plan.pools)])
-        self._names = pa.concat_arrays([pa.array(pool.samples) for pool in plan.pools]).dictionary_encode()
+        self.starts = np.cumsum([0, *(len(pool.with_external.samples) for pool in plan.pools)])
+        self._names = pa.concat_arrays(
+            [pa.array(pool.with_external.samples) for pool in plan.pools]
+        ).dictionary_encode()
 
     def names(self, places: NDArray[np.intp]) -> pa.Array:
         return self._names.take(places)

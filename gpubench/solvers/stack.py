@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpubench._utils.arrays import is_filled, true_places
+from gpubench._utils.storable import storable
 from gpubench._utils.threads import blocks
 from gpubench.solvers import columns as kernels
 from gpubench.solvers.backends.device import Device
@@ -32,6 +33,7 @@ class Range(NamedTuple):
     highest: NDArray[np.float64]
 
 
+@storable
 class Scaler(NamedTuple):
     mean: Array
     scale: Array

@@ -1,13 +1,15 @@
-"""ROC and precision-recall curves. Each split's model has scores of its own scale, so it gets a curve of its own."""
+"""ROC, precision-recall and calibration curves."""
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from gpubench.stats.splits import Floats
+from gpubench.tasks.calibration import fit_calibration
 
 GRID = np.linspace(0, 1, 101)
 FALSE_POSITIVE_RATES = GRID**2  # finer near 0, where a rare class is decided
+FEWEST_IN_BIN = 10
 
 
 def mean_curves(predictions: pd.DataFrame) -> tuple[Floats, Floats]:
@@ -16,6 +18,21 @@ def mean_curves(predictions: pd.DataFrame) -> tuple[Floats, Floats]:
     curves = [_curves(own["label"].to_numpy(bool), own["score"].to_numpy()) for own in splits]
     roc, precision = np.average(curves, axis=0, weights=[own["label"].sum() for own in splits])
     return roc, precision
+
+
+def reliability(predictions: pd.DataFrame) -> pd.DataFrame:
+    """For one cell, by tenths of the calibrated probability: its mean, and the mean label.
+
+    Each sample's probability is learnt on the other half of the samples.
+    """
+    labels, scores = predictions["label"].to_numpy(bool), predictions["score"].to_numpy()
+    half = predictions.groupby("label")["sample"].transform(lambda own: pd.factorize(own)[0] % 2).to_numpy(bool)
+    probability = np.full(len(labels), np.nan)
+    for side in (half, ~half):
+        if len(set(labels[~side])) == 2:
+            probability[side] = fit_calibration(scores[~side], labels[~side]).probability(scores[side])
+    bins = predictions.assign(probability=probability).groupby(np.floor(10 * probability))
+    return bins[["probability", "label"]].mean()[bins["sample"].nunique() >= FEWEST_IN_BIN]
 
 
 def _curves(labels: NDArray[np.bool_], scores: Floats) -> tuple[Floats, Floats]:

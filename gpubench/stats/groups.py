@@ -17,6 +17,8 @@ def by_group(predictions: pd.DataFrame, pools: list[Pool]) -> pd.DataFrame:
         for pool in pools
         if pool.table.groups is not None
     ]
+    if not members:
+        return pd.DataFrame(columns=GROUP_COLUMNS)
     tested = predictions.merge(pd.concat(members), on=[*POOL_FACTORS, "sample"])
     label, called = tested["label"] == 1, tested["predicted"] == 1
     kinds = Confusion(label & called, ~label & called, ~label & ~called, label & ~called)._asdict()

@@ -111,8 +111,7 @@ class RunTables:
     @cached_property
     def groups(self) -> pd.DataFrame:
         """Results for each of the user's groups. It is empty for a study with none, or that kept no predictions."""
-        study = self.info["study"]
-        if not (study["predictions"] and any(own.get("group") for own in (study, *study["datasets"].values()))):
+        if not (self.info["study"]["predictions"] and any(own["has_groups"] for own in self.info["inputs"])):
             return pd.DataFrame(columns=GROUP_COLUMNS)
         return by_group(self.predictions, list(load_pools(self.folder)))
 

@@ -11,6 +11,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from gpubench.study import BY_COLUMN, EXTERNAL
+
 CONFIDENCE = 0.95
 BORROWED_SPLITS = 3  # the variance that test samples alone would give counts for as much as this many splits
 
@@ -47,7 +49,10 @@ def parts_of(metric: str) -> list[Part]:
 
 
 def split_sizes(rows: pd.DataFrame) -> pd.DataFrame:
-    """For each result row: counts of its test samples, and `overlap`, its test rows over its training rows."""
+    """For each result row: counts of its test samples, and `overlap`, its test rows over its training rows.
+
+    The overlap is 0 where every repeat tests the same samples, which the user fixed.
+    """
     tp, fp, tn, fn, train = (
         rows[name].to_numpy("f8", na_value=np.nan) for name in ("tp", "fp", "tn", "fn", "train_rows")
     )
@@ -59,7 +64,8 @@ def split_sizes(rows: pd.DataFrame) -> pd.DataFrame:
         "called": tp + fp,
         "involved": total - tn,
     }
-    return pd.DataFrame(sizes | {"pairs": 2 * positives * negatives / total, "overlap": total / train}, rows.index)
+    overlap = np.where(rows["scheme"].isin([BY_COLUMN, EXTERNAL]), 0, total / train)
+    return pd.DataFrame(sizes | {"pairs": 2 * positives * negatives / total, "overlap": overlap}, rows.index)
 
 
 def as_share(values: Any, metric: str) -> Any:
@@ -90,15 +96,18 @@ class Cells:
 
 def worth(splits: Floats, overlap: Floats) -> Floats:
     """How many independent test parts the splits are worth. With endless splits, it is all the samples, once."""
-    return (1 + overlap) / (1 / splits + overlap)
+    return np.where(overlap > 0, (1 + overlap) / (1 / splits + overlap), 1)
 
 
 def variance_of_mean(cells: Cells, deviations: Floats, of_sampling: Floats, overlap: Floats) -> tuple[Floats, Floats]:
     """And its degrees of freedom. `of_sampling` is the variance that a test part's own size gives to one split.
 
     Three splits say little about their variance, and can agree by luck. So it is drawn towards `of_sampling`, by less
-    the more splits there are.
+    the more splits there are. Repeats on the same test samples do nothing to lessen theirs.
     """
-    freedom, expected = cells.splits - 1 + BORROWED_SPLITS, of_sampling / (1 + overlap)
-    steadied = ((cells.splits - 1) * cells.variance(deviations) + BORROWED_SPLITS * expected) / freedom
-    return steadied * (1 / cells.splits + overlap), freedom
+    freedom, between = cells.splits - 1 + BORROWED_SPLITS, cells.variance(deviations)
+    steadied = ((cells.splits - 1) * between + BORROWED_SPLITS * of_sampling / (1 + overlap)) / freedom
+    on_fixed_samples = of_sampling + np.nan_to_num(between) / cells.splits
+    return np.where(overlap > 0, steadied * (1 / cells.splits + overlap), on_fixed_samples), np.where(
+        overlap > 0, freedom, np.inf
+    )

@@ -17,12 +17,12 @@ from gpubench.store import checksums
 FORMAT = 2
 """Format 1 has other units, and records no `methods`. `migrations` reads the rest of it."""
 LOCK, RECORD, STUDY = ".lock", "run.json", "study.toml"
-SUBFOLDERS = ("units", "data", "figures")
+SUBFOLDERS = ("units", "data", "figures", "models")
 OUR_FILE = re.compile(
     r"run\.json|study\.toml|report\.html"
     r"|(results|summary|importance|comparisons|breakdown|remedies|groups|rank_sums|variance_shares|timings|audit|audit-noise)\.csv"
     r"|(results|predictions|importance|tuning|splits|data/pools)\.parquet"
-    r"|data/[0-9a-f]{16}\.dataset"
+    r"|data/[0-9a-f]{16}\.dataset|models/[0-9a-f]{32}\.model"
     r"|units/(done|failed)-([0-9a-f]{32}){1,2}\.(arrow|parquet)"
     r"|figures/(models|curves|calibration|importance(-noise)?|noise|remedies|"
     r"rank-sums|variance-shares|box-plots|best-model|time-by-(model|rate)|speed-ups)"

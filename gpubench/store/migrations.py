@@ -13,11 +13,15 @@ def current_record(record: dict[str, Any]) -> dict[str, Any]:
         return record
     study = record["study"]
     relatives = study["relatives"] if record["hairpin_features"] else "ignore"
+    has_groups = any("group" in own for own in (study, *study["datasets"].values()))
     models = {name: _with_its_grid(model) for name, model in study["models"].items()}
     return record | {
         "study": study
         | {"relatives": [relatives], "models": models, "metric": "balanced_accuracy", "importance": "none"},
-        "inputs": [own | {"relatives": relatives, "families": None} for own in record["inputs"]],
+        "inputs": [
+            own | {"relatives": relatives, "families": None, "test": None, "has_groups": has_groups}
+            for own in record["inputs"]
+        ],
     }
 
 

@@ -15,11 +15,15 @@ from gpubench.study.layers import NOT_FILES, SHORTHAND, Settings, flatten, liste
 from gpubench.study.model import Model
 from gpubench.tasks import BinaryTask, Task
 
-MONTE_CARLO, BY_COLUMN = "monte-carlo", "column"
+MONTE_CARLO, BY_COLUMN, EXTERNAL = "monte-carlo", "column", "external"
 FEATURE_RULES = ("all", "fast", "slow", "low-variance")
 SET_SIZE = 50
 NEED_INNER_FOLDS = ("threshold", "clean")  # the remedies that work from out-of-fold scores
-FILE_KEYS = tuple(name for name, field in Source.model_fields.items() if field.annotation == Path | None)
+FILE_KEYS = (
+    *(name for name, field in Source.model_fields.items() if field.annotation == Path | None),
+    "test",
+    "test_labels",
+)
 
 Level = TypeVar("Level")
 Levels = Annotated[
@@ -64,6 +68,8 @@ class Study(Source):
     inner_folds: int = Field(default=10, ge=2, le=1000)
     max_correlation: float = Field(default=0.99, gt=0, le=1)
 
+    test: Path | None = None
+    test_labels: Path | None = None
     metric: str = "balanced_accuracy"
     importance: Literal["auto", "permutation", "none"] = "auto"
 
@@ -113,13 +119,21 @@ class Study(Source):
 
     @property
     def repeats_by_scheme(self) -> dict[str, int]:
-        """Beside Monte Carlo, a k-fold scheme is repeated until it has as many splits."""
-        return {own: -(-self.repeats // (folds_of(own) if MONTE_CARLO in self.schemes else 1)) for own in self.schemes}
+        """Beside Monte Carlo, a k-fold scheme is repeated until it has as many splits.
+
+        Repeats on a test set differ only by their flips, so without noise there is one.
+        """
+        repeats = {
+            own: -(-self.repeats // (folds_of(own) if MONTE_CARLO in self.schemes else 1)) for own in self.schemes
+        }
+        return repeats | (
+            {EXTERNAL: self.repeats if any(self.noise) else 1} if self.test or EXTERNAL in repeats else {}
+        )
 
     @field_validator("schemes")
     @classmethod
     def _check_schemes(cls, schemes: tuple[str, ...]) -> tuple[str, ...]:
-        for scheme in set(schemes) - {MONTE_CARLO, BY_COLUMN}:
+        for scheme in set(schemes) - {MONTE_CARLO, BY_COLUMN, EXTERNAL}:
             if not re.fullmatch(r"[1-9]\d{0,5}-fold", scheme) or folds_of(scheme) < 2:
                 raise ValueError(f"{scheme!r} is neither monte-carlo nor K-fold with 2 folds or more, such as 10-fold")
         return schemes
@@ -150,7 +164,9 @@ class Study(Source):
             > 1,
             "the sklearn engine runs on the CPU: leave out device": (self.engine, self.device) == ("sklearn", "cuda"),
             "the cuml engine runs on CUDA: leave out device": (self.engine, self.device) == ("cuml", "cpu"),
-            "split_by fixes the parts: leave out schemes": self.split_by and self.schemes != (BY_COLUMN,),
+            "split_by fixes the parts: leave out schemes": self.split_by
+            and set(self.schemes) - {EXTERNAL} != {BY_COLUMN},
+            "external is added by test, beside another scheme: name one": self.schemes == (EXTERNAL,),
             "negatives: given, colshuf and rowshuf cannot be joined with other sets": any(
                 len(files) > 1 and set(files) & set(NOT_FILES) for files in self.negatives.values()
             ),

@@ -56,12 +56,14 @@ class BinaryTask:
     def tuning_score(self, y: Labels, scores: NDArray[Any], threshold: float, counted: Mask) -> NDArray[np.float64]:
         """What tuning maximises, for `scores` [problems, candidates, rows, 1]; NaN where a class has no row."""
         has_both = (y & counted).any(axis=1, keepdims=True) & (~y & counted).any(axis=1, keepdims=True)
+        of_calls = confusion(y[:, None], self.predict(scores, threshold), counted[:, None]).metrics()
         if self.metric in OF_RANKING:
             found = np.column_stack(
                 [ranking_metrics(y, own, counted)[self.metric] for own in scores[..., 0].swapaxes(0, 1)]
             )
+            found += 1e-9 * of_calls["balanced_accuracy"]  # of candidates that rank alike, one may call nobody positive
         else:
-            found = confusion(y[:, None], self.predict(scores, threshold), counted[:, None]).metrics()[self.metric]
+            found = of_calls[self.metric]
         return np.where(
             has_both, sign_of(self.metric) * np.nan_to_num(found), np.nan
         )  # no positive call is precision 0

@@ -108,8 +108,14 @@ def check_preparation(kind, cuda, shapes):
 
 
 def check_kept_model(algorithm, fold, device):
-    """On the host, the solver's state gives the scores that the solver itself gave."""
+    """On the host, the solver's state gives the scores that the solver itself gave. Importance is the CPU's."""
     fold, engine = replace(fold, candidates=fold.candidates[-1:]), Batched(LEARNERS[algorithm], device)
-    batch = replace(batch_of([fold], device), keep_state=True)
-    found = engine.predictor(batch, engine.solve(batch)).decision_function(fold.X[fold.test_index])
+    batch = replace(batch_of([fold], device), keep_state=True, explain=engine.learner.has_importance)
+    found = engine.predictor(batch, solution := engine.solve(batch)).decision_function(fold.X[fold.test_index])
+    if batch.explain:
+        on_cpu = replace(batch_of([fold]), keep_state=True, explain=True)
+        expected = engine.learner.importance(on_cpu, Batched(engine.learner, Cpu()).solve(on_cpu).weights).size
+        np.testing.assert_allclose(
+            engine.learner.importance(batch, solution.weights).size, expected, atol=0.02 * expected.max()
+        )
     np.testing.assert_allclose(found, solve(algorithm, fold, device=device).values[0], rtol=1e-5, atol=2e-4)

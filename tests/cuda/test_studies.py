@@ -9,7 +9,7 @@ import pytest
 
 import gpubench
 from gpubench.rna import read_fasta
-from gpubench.runner import hardware
+from gpubench.study import hardware
 from tests.cuda.emulated import emulated_cuda
 
 KEYS = ["dataset", "negatives", "feature_set", "noise", "repeat", "model", "sample"]

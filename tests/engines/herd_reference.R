@@ -46,4 +46,11 @@ table <- data.frame(sample = samples, label = y, part = ifelse(test, "test", "tr
 for (model in names(scores)) table[test, model] <- signif(as.vector(scores[[model]]), 6)
 write.csv(table, "tests/engines/herd_reference.csv", row.names = FALSE, quote = FALSE, na = "")
 writeLines(markers[complete], "tests/engines/herd_markers.txt")
+
+# On the calls as they are, so that an effect is that of one copy of the allele that the file counts.
+raw <- calls[!test, spread > 0]; colnames(raw) <- colnames(x)
+effects <- coef(glmnet(raw, y[!test], "binomial", lambda = c(0.05, 0.02, 0.01), thresh = 1e-14), s = 0.01)[-1]
+impurity <- ranger(x = raw, y = class, num.trees = 2000, mtry = 40, importance = "impurity", seed = 1)$variable.importance
+importance <- data.frame(marker = markers[complete][spread > 0], glmnet = signif(effects, 6), ranger = signif(impurity / sum(impurity), 6))
+write.csv(importance, "tests/engines/herd_importance.csv", row.names = FALSE, quote = FALSE)
 for (name in c("glmnet", "e1071", "class", "ranger")) cat(name, as.character(packageVersion(name)), "\n")

@@ -22,7 +22,10 @@ def test_new_samples_are_treated_as_test_rows_are(kind, seed):
     values, preprocessor = awkward(kind, seed), Preprocessor(0.9, 0.9, for_new_samples=True)
     expected, _ = prepare(values, 60, 0.9, 0.9)
     preprocessor.fit_transform(Stack.of(Cpu(), [values[:60]], [60]))
-    assert np.array_equal(preprocessor.transform(Stack.of(Cpu(), [values[60:]], [0])).columns_of(0).T, expected[60:])
+    new = Stack.of(Cpu(), [values[60:]], [0])
+    for step in preprocessor.steps_on_host(Cpu()):
+        new = step.transform(new)
+    assert np.array_equal(new.columns_of(0).T, expected[60:])
 
 
 @given(st.sampled_from(["calls", "numbers"]), st.integers(0, 1000))

@@ -34,7 +34,7 @@ def test_the_page_stands_alone_and_fits_the_screen(browser, hostile, tmp_path, w
     images = page.evaluate(
         "[...document.images].map(own => [own.getBoundingClientRect().right, own.width / own.naturalWidth])"
     )
-    assert len(images) == 9
+    assert len(images) == 10
     assert all(right <= width and scale * SMALLEST_TYPE > 8.5 for right, scale in images)
 
 

@@ -34,7 +34,7 @@ def test_names_stay_text_in_the_page_and_the_notebook(hostile):
 def test_names_stay_text_in_every_figure(hostile):
     results, names = hostile
     figures = list((results.folder / "figures").glob("*.svg"))
-    assert len(figures) == 9
+    assert len(figures) == 10
     for path in figures:
         texts = {node.text for node in ElementTree.parse(path).findall(".//{*}text")}
         assert "Simulated data \N{MIDDLE DOT} =simulated <b>$a$" in texts

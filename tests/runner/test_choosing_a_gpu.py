@@ -12,8 +12,9 @@ import pytest
 
 import gpubench
 from gpubench._utils.terminal import Terminal
-from gpubench.runner import hardware, in_process
+from gpubench.runner import in_process
 from gpubench.solvers.backends.cpu import Cpu
+from gpubench.study import hardware
 from gpubench.timing import comparison, peak_memory
 from tests.runner.test_machines import HERD, WORKSTATION, placed, plan_on
 

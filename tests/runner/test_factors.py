@@ -8,7 +8,7 @@ import pytest
 
 from gpubench import InputError, Study
 from gpubench._utils.terminal import Terminal
-from gpubench.data.loading import read_inputs
+from gpubench.data.loading import InMemory, read_inputs
 from gpubench.resampling.matrices import raw_stack
 from gpubench.resampling.splits import SplitIds, draw_splits
 from gpubench.solvers.backends.cpu import Cpu
@@ -20,7 +20,7 @@ QUICK = {"models": "naive-bayes,tree", "repeats": 2}
 def first_split(values, labels, **settings):
     """Its matrix before preprocessing, and its labels."""
     study = Study(repeats=1, **settings)
-    pools, first = read_inputs(study, values, labels, Terminal(quiet=True)).pools, np.zeros(1, int)
+    pools, first = read_inputs(study, InMemory(values, labels), Terminal(quiet=True)).pools, np.zeros(1, int)
     splits = draw_splits(study, pools, first, SplitIds.of(study.repeats_by_scheme))
     return raw_stack(Cpu(), splits, first, np.array(list(study.feature_sets))), splits
 

@@ -9,13 +9,13 @@ import pytest
 from gpubench import InputError, Study
 from gpubench._utils.terminal import Terminal
 from gpubench._utils.threads import using_threads
-from gpubench.data.loading import read_inputs
+from gpubench.data.loading import InMemory, read_inputs
 from gpubench.engines import Placement, open_engine
 from gpubench.learners import LEARNERS
-from gpubench.runner.hardware import Hardware, count_gpus, place
 from gpubench.runner.in_process import InProcess
 from gpubench.runner.plan import Plan
 from gpubench.solvers.stack import Shape
+from gpubench.study.hardware import Hardware, count_gpus, place
 from gpubench.timing import sampling
 from tests.support import batch_of, continuous, genotypes, problem
 
@@ -48,7 +48,7 @@ def test_under_cuml_the_models_that_it_lacks_run_batched():
 
 def plan_on(hardware, **settings):
     study = Study(**settings)
-    return Plan(study, read_inputs(study, *genotypes(), Terminal(quiet=True)).pools, hardware)
+    return Plan(study, read_inputs(study, InMemory(*genotypes()), Terminal(quiet=True)).pools, hardware)
 
 
 def test_fits_count_a_shared_tuning_once():

@@ -20,7 +20,7 @@ Clusters = dict[str, NDArray[np.intp]]
 """For each kind of evidence that could be used, a number for each sample. Equal numbers belong together."""
 
 
-def families_in_table(pool: Pool) -> Clusters:
+def families_in_table(pool: Pool, with_kinship: bool = True) -> Clusters:
     """Labels play no part, and neither does the order of the rows."""
     table, order = pool.table, np.argsort(pool.sample_keys)
     values = table.values[:, :: -(-len(table.features) // MOST_FEATURES)][pool.rows[order]]
@@ -31,7 +31,7 @@ def families_in_table(pool: Pool) -> Clusters:
     parents = np.full(len(order), "") if table.parents is None else table.parents[pool.rows[order]]
     if not (unknown := parents == "").all():
         found["pedigree"] = np.where(unknown, -1 - np.arange(len(order)), pd.factorize(parents)[0])
-    if is_markers and unknown.any() and can_show_kinship(values):
+    if with_kinship and is_markers and unknown.any() and can_show_kinship(values):
         found["markers"] = -1 - np.arange(len(order))
         found["markers"][unknown] = kin_clusters(values, unknown, table.ploidy)
     return {evidence: numbers[np.argsort(order)] for evidence, numbers in found.items()}

@@ -1,5 +1,6 @@
 """PLINK 1 binary files. The counted allele is the .bim file's first, A1."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -19,17 +20,27 @@ MAGIC = b"\x6c\x1b\x01"
 
 
 def read_bed(path: Path, selection: Selection) -> Contents:
+    return next(bed_blocks(path, selection))
+
+
+def bed_blocks(path: Path, selection: Selection, most_calls: int | None = None) -> Iterator[Contents]:
+    """The samples in blocks of equal size, or all at once."""
     fam, bim = companion(path, ".fam"), companion(path, ".bim")
     facts, loci = read_sample_file(fam), read_plink_variants(bim)
     with blaming(path, "a PLINK .bed file"):
         _check_fit(path, fam, len(facts), bim, len(loci))
-        rows, columns = selection.samples(facts.index.tolist()), selection.features(loci.index.tolist(), loci)
-        check_size(path, len(rows), len(columns))
-        with open_bed(path.resolve(), iid_count=len(facts), sid_count=len(loci)) as bed:
-            calls = bed.read(np.s_[rows, columns], dtype="int8", order="C")
-    np.maximum(calls, GAP, out=calls)  # bed-reader's gap is -127
-    facts, loci = facts.iloc[rows], loci.iloc[columns]
-    return Contents.of(facts.index, loci.index, calls, loci[["counted", "other"]], facts=facts, loci=loci)
+    rows, columns = selection.samples(facts.index.tolist()), selection.features(loci.index.tolist(), loci)
+    count, wanted = -(-len(rows) * len(columns) // most_calls) if most_calls else 1, loci.iloc[columns]
+    for block in np.array_split(rows, np.clip(count, 1, len(rows))):
+        check_size(path, len(block), len(columns))
+        with (
+            blaming(path, "a PLINK .bed file"),
+            open_bed(path.resolve(), iid_count=len(facts), sid_count=len(loci)) as bed,
+        ):
+            calls = bed.read(np.s_[block, columns], dtype="int8", order="C")
+        np.maximum(calls, GAP, out=calls)  # bed-reader's gap is -127
+        own = facts.iloc[block]
+        yield Contents.of(own.index, wanted.index, calls, wanted[["counted", "other"]], facts=own, loci=wanted)
 
 
 def _check_fit(path: Path, fam: Path, samples: int, bim: Path, variants: int) -> None:

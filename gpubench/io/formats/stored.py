@@ -26,6 +26,7 @@ TEXT_FIELDS = (
     "categories",
     "parents",
     "chromosomes",
+    "carried",
 )
 
 
@@ -47,7 +48,11 @@ def read_stored(path: Path) -> Contents:
             arrays = dict(archive)
         if arrays.pop("version") != VERSION:
             raise InputError(f"{path} was written by another version of gpubench. Read it with that version.")
-        arrays |= {name: tuple(arrays[name].tolist()) for name in ("classes", "notes", "categories") if name in arrays}
+        arrays |= {
+            name: tuple(arrays[name].tolist())
+            for name in ("classes", "notes", "categories", "carried")
+            if name in arrays
+        }
         arrays |= {name: arrays[name].item() for name in ("name", "ploidy") if name in arrays}
         dataset = Dataset(**arrays)
         if dataset.values.shape != (len(dataset.samples), len(dataset.features)):

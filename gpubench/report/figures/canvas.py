@@ -143,6 +143,6 @@ def name_rows(axes: Axes, labels: Iterable[object]) -> None:
 def plain_log(axis: Any) -> None:
     """A logarithmic axis with ordinary numbers on it."""
     axis.axes.set(**{f"{axis.axis_name}scale": "log"})
-    low, high = axis.get_view_interval()
+    low, high = sorted(axis.get_view_interval())
     axis.set_major_formatter(numbers := FuncFormatter(lambda value, _: f"{value:,g}"))
     axis.set_minor_formatter(numbers if high / low < 5 else "")

@@ -78,9 +78,7 @@ def remedies_chart(canvas: Canvas, view: View) -> Chart:
     models, rates = [model for model in canvas.models if (tests["model"] == model).any()], sorted(set(tests["noise"]))
     caption = (
         f"Change in {NAMES[view.results.metric]}, in points, against the remedy {baseline!r} on the same splits. "
-        "A blank was skipped or failed. "
-        + "A star marks a change that chance does not explain."
-        * (not view.pooled)
+        "A blank was skipped or failed. " + "A star marks a change that chance does not explain." * (not view.pooled)
     )
     height = 0.4 + len(remedies) * (0.35 + ROW * len(models))
     chart, panels = canvas.chart(f"remedies{view.suffix}", caption, height, nrows=len(remedies), sharex=True)

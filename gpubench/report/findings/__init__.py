@@ -10,12 +10,13 @@ from gpubench.stats.run_tables import RunTables
 ANSWERS = {
     "Recommendation": models.recommendation,
     "Which question this answers": design.question,
+    "On the test set": design.on_other_data,
     "How the models compare": models.comparison,
     "With wrong labels": models.under_noise,
     "Breakdown": models.breakdown,
     "What drives it": models.leading_features,
 }
-WITHOUT_A_WINNER = 2  # the first answers; the rest would rank guesses
+WITHOUT_A_WINNER = 3  # the first answers; the rest would rank guesses
 
 
 def findings(results: RunTables) -> list[Note]:

@@ -1,6 +1,7 @@
 """What the figures are figures of: strangers or relatives, and real negatives or shuffled ones."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -8,11 +9,11 @@ import pandas as pd
 from gpubench._utils.wording import counted
 from gpubench.data.pool import POOL_FACTORS
 from gpubench.report.classes import source_of
-from gpubench.report.phrases import Note, joined, percent, span
+from gpubench.report.phrases import Note, flipped, joined, percent, span
 from gpubench.report.views import View
 from gpubench.stats.comparisons import baseline_remedy
 from gpubench.stats.run_tables import RunTables
-from gpubench.study import BY_COLUMN
+from gpubench.study import BY_COLUMN, EXTERNAL
 
 KEPT_TOGETHER = {
     "copies": "copies of a sample",
@@ -26,7 +27,7 @@ def question(view: View) -> str:
     info, wanted = view.results.info, set(view.contexts[list(POOL_FACTORS)].itertuples(index=False, name=None))
     pools = [own for own in info["inputs"] if tuple(own[name] for name in POOL_FACTORS) in wanted]
     found = [own["families"] for own in pools if own["families"]]
-    columns = sorted({column for own in pools if (column := source_of(info, own["dataset"]).get("group"))})
+    columns = sorted({source_of(info, own["dataset"]).get("group", "group") for own in pools if own["has_groups"]})
     groups = f" Each is from a {' or '.join(columns)} that the model has not seen." * bool(columns)
     if (view.contexts["scheme"] == BY_COLUMN).all():
         kin = max((own["tested_with_kin"] for own in found), default=0)
@@ -67,6 +68,43 @@ def _found(found: list[dict[str, Any]], pools: list[dict[str, Any]]) -> str:
     return " ".join(sentences)
 
 
+def on_other_data(view: View) -> str:
+    """The recommended model, on the external test set."""
+    if (cells := on_test_set(view)).empty:
+        return ""
+    model = view.recommended or view.ranking(view.rates[0]).index[0]
+    tests = [own["test"] for own in view.results.info["inputs"] if own["dataset"] in set(view.contexts["dataset"])]
+    tested, left_out = (
+        span(min(own[name] for own in tests), max(own[name] for own in tests)) for name in ("samples", "left_out")
+    )
+    sentences = [
+        f"Each model also learnt from all the data, and scored the {tested} samples of the test set. "
+        f"{left_out} more were in both, and left out."
+    ]
+    for noise in (own for own in dict.fromkeys([view.rates[0], view.rates[-1]]) if (own, model) in cells.index):
+        own, usual = cells.loc[noise, model], view.cells.set_index(["noise", "model"]).loc[noise, model]
+        shares = (("finds", "tpr_mean", view.classes.positives), ("clears", "tnr_mean", view.classes.negatives))
+        parts = (
+            f"{verb} {percent(own[name])} of {whom} (in the study, {percent(usual[name])})"
+            for verb, name, whom in shares
+            if pd.notna(own[name])
+        )
+        sentences.append(f"With {flipped(noise)}, {model} {joined(parts)}.")
+    return " ".join(sentences)
+
+
+def on_test_set(view: View) -> pd.DataFrame:
+    """The summary by rate and model. The mean of many contexts has no intervals."""
+    external = replace(view, contexts=view.contexts.assign(scheme=EXTERNAL).drop_duplicates())
+    cells = (
+        external.own(view.results.summary)
+        .dropna(subset="accuracy_mean")
+        .groupby(["noise", "model"], sort=False)
+        .mean(numeric_only=True)
+    )
+    return cells.assign(**dict.fromkeys(cells.filter(regex="_(low|high)$"), float("nan"))) if external.pooled else cells
+
+
 def shuffled_negatives(results: RunTables) -> Iterator[Note]:
     table = on_real_negatives(results)
     if table.empty:
@@ -87,6 +125,8 @@ def shuffled_negatives(results: RunTables) -> Iterator[Note]:
 
 def on_real_negatives(results: RunTables) -> pd.DataFrame:
     """For each set of shuffled negatives and each model: its mean TNR on them, and on real ones, at the lowest rate."""
-    cells = results.summary[results.summary["negatives"].isin(results.shuffled_negatives)]
+    cells = results.summary[
+        results.summary["negatives"].isin(results.shuffled_negatives) & (results.summary["scheme"] != EXTERNAL)
+    ]
     cells = cells[(cells["noise"] == cells["noise"].min()) & (cells["remedy"] == baseline_remedy(results.summary))]
     return cells.groupby(["negatives", "model"], sort=False)[["tnr_mean", "real_tnr_mean"]].mean()

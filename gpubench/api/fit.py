@@ -1,0 +1,39 @@
+"""`Results.fit`: choosing one of a run's models, and fitting it with the run's verdict attached."""
+
+from typing import Any
+
+import pandas as pd
+
+from gpubench._utils.threads import using_threads
+from gpubench.estimators.fitted_model import FittedModel
+from gpubench.report.views import CONTEXT, View
+from gpubench.runner.refit import choose_cell, refit
+from gpubench.stats.run_tables import RunTables
+from gpubench.study import EXTERNAL
+
+
+def fit_from(run: RunTables, estimators: dict[str, Any], settings: dict[str, Any]) -> FittedModel:
+    """`estimators` are the user's own, by name, if the run was made in this process."""
+    cell = choose_cell(run, settings)
+    estimator = settings["estimator"] if settings.get("estimator") is not None else estimators.get(cell["model"])
+    with using_threads(settings.get("threads")):
+        return refit(run, cell, _cautions(run, cell), estimator, settings.get("device") or "auto")
+
+
+def _cautions(run: RunTables, cell: dict[str, str]) -> list[str]:
+    cells = run.summary.merge(pd.DataFrame([cell])).query(f"scheme != '{EXTERNAL}'")
+    own, cautions = cells.nsmallest(1, "noise").iloc[0], []
+    view = View(run, cells[CONTEXT].drop_duplicates(), shown_remedy=cell["remedy"])
+    if view.rates and cell["model"] not in view.better_than_guessing:
+        cautions.append(
+            f"In its study, {cell['model']} was no better than chance (a balanced accuracy of "
+            f"{own['balanced_accuracy_mean']:.1%}). Do not act on its calls."
+        )
+    if cell["negatives"] in run.shuffled_negatives:
+        start = f"This model learnt from shuffled negatives ({cell['negatives']})"
+        cautions.append(
+            f"{start}, and was never tested on real ones. It may call most real negatives positive."
+            if pd.isna(own["real_tnr_mean"])
+            else f"{start}. In the study it called {1 - own['real_tnr_mean']:.0%} of real negatives positive."
+        )
+    return cautions

@@ -1,0 +1,24 @@
+"""Fitting a study's only model on all of a pool."""
+
+import numpy as np
+
+from gpubench.data.pool import Pool
+from gpubench.engines import open_engine
+from gpubench.estimators.scorer import Scorer, fit_scorer
+from gpubench.resampling.matrices import prepare_matrices
+from gpubench.resampling.splits import whole_pool
+from gpubench.solvers.backends import open_device
+from gpubench.study import Study
+from gpubench.study.hardware import place, preparing_device, probe, wants_gpu
+
+ROOM_TO_PREPARE = 6  # times the table's size
+
+
+def fit_on_all(study: Study, pool: Pool, prevalence: float) -> tuple[Scorer, np.ndarray]:
+    """The study has one model, remedy and feature set. Also returns the table's columns that the model takes."""
+    hardware, (name,), (remedy,) = probe(wants_gpu(study)), study.models, study.remedies
+    device = open_device(preparing_device(study, ROOM_TO_PREPARE * pool.table.values.nbytes, hardware))
+    only = np.zeros(1, np.intp), np.array(list(study.feature_sets))
+    matrices = prepare_matrices(device, whole_pool(study, pool), *only, for_new_samples=True)
+    engine = open_engine(place(study, name, matrices.stack.shape, hardware), study.models[name].learner)
+    return fit_scorer(engine, matrices, name, remedy, prevalence), matrices.raw_features[matrices.raw_features >= 0]

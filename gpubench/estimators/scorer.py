@@ -1,0 +1,112 @@
+"""The arithmetic of a fitted model: preprocessing, a solver's state and a calibration, all as host arrays."""
+
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpubench._utils.errors import InputError
+from gpubench._utils.storable import storable
+from gpubench._utils.threads import blocks, parallel_map
+from gpubench.data.profile import SAMPLED_ROWS, unit_columns
+from gpubench.engines.base import Engine
+from gpubench.engines.fit_by_fit import LibraryModel
+from gpubench.learners.batch import Batch, Predictor, Solution
+from gpubench.preprocessing.preprocessor import Step
+from gpubench.resampling.evaluation import Cells, plan_refits
+from gpubench.resampling.matrices import Matrices
+from gpubench.solvers.backends import open_device
+from gpubench.solvers.stack import Stack
+from gpubench.study.model import plain
+from gpubench.tasks.calibration import Calibration, fit_calibration
+
+VALUES_AT_ONCE = 2**20  # of new samples, or of their distances from the training samples
+RIDGE = 0.1  # of the mean eigenvalue
+
+
+@storable
+class Scorer(NamedTuple):
+    steps: tuple[Step, ...]
+    predictor: Predictor
+    threshold: float
+    calibration: Calibration
+    reliance: NDArray[np.float64]  # each feature's share, before any is dropped
+    params: dict[str, Any]  # the winning candidate, and what a remedy decided
+    n_train: int
+    converged: bool
+    prevalence: float  # the share of positives that the calibration is for
+    tpr: float  # out of fold
+    tnr: float
+
+    def scores(self, X: NDArray[Any]) -> NDArray[np.float32]:
+        """`X` has the features that the model was given, before any was dropped. It may have gaps."""
+        cpu, scores = open_device("cpu"), np.zeros(len(X), "f4")
+
+        def score(block: slice) -> None:
+            stack = Stack.of(cpu, [X[block]], [0])
+            for step in self.steps:
+                stack = step.transform(stack)
+            scores[block] = self.predictor.decision_function(stack.columns_of(0).T)
+
+        parts = blocks(len(X), max(VALUES_AT_ONCE // max(X.shape[1], self.samples_held), self.samples_held // 2, 64))
+        list(
+            (map if isinstance(self.predictor, LibraryModel) else parallel_map)(score, parts)
+        )  # not known to be safe in threads
+        return scores
+
+    def decide(self, scores: NDArray[np.float32]) -> NDArray[np.bool_]:
+        return scores > np.float64(self.threshold)
+
+    @property
+    def samples_held(self) -> int:
+        """How many training samples the model is made of."""
+        return int(getattr(self.predictor, "samples_held", 0))
+
+
+def fit_scorer(engine: Engine, matrices: Matrices, name: str, remedy: str, prevalence: float) -> Scorer:
+    """On the training rows of the only matrix, which was prepared `for_new_samples`."""
+    cell, n_train = Cells(np.zeros(1, np.intp), np.zeros(1), np.array([remedy])), int(matrices.stack.n_train[0])
+    refits = plan_refits(engine, matrices, name, cell, always_out_of_fold=True)
+    any_row = {"test_index": np.zeros((1, 1), "i4"), "n_test": np.ones(1, "i4")}  # a solver must have one to score
+    batch = replace(refits.batch, keep_state=True, explain=engine.learner.has_importance, **any_row)  # type: ignore[arg-type]
+    solution = engine.solve(batch)
+    if reason := solution.failure[0] or refits.tuning.failure[0]:
+        raise InputError(f"{name} cannot be fitted: {reason}.")
+    y, out_of_fold, threshold = batch.y[0], refits.tuning.out_of_fold[0, :, 0], float(refits.threshold[0])
+    return Scorer(
+        steps=matrices.preprocessor.steps_on_host(matrices.stack.device),
+        predictor=(predictor := engine.predictor(batch, solution)),
+        threshold=threshold,
+        calibration=fit_calibration(out_of_fold, y, prevalence),
+        reliance=_reliance(engine, batch, solution, predictor, matrices),
+        params={key: plain(own) for key, own in (batch.candidates_of(0)[0] | refits.settled.get(0, {})).items()},
+        n_train=n_train,
+        converged=bool(solution.converged.all()),
+        prevalence=prevalence,
+        tpr=float(np.mean(out_of_fold[y] > threshold)),
+        tnr=float(np.mean(out_of_fold[~y] <= threshold)),
+    )
+
+
+def _reliance(
+    engine: Engine, batch: Batch, solution: Solution, predictor: Predictor, matrices: Matrices
+) -> NDArray[np.float64]:
+    """A feature matters by its weight in the model, times how closely the model's scores follow it.
+
+    A model with no importance of its own has the weights of a ridge regression that mimics it.
+    """
+    stack = batch.stack
+    X = stack.device.to_host(stack.columns_of(0)[:, :: -(-int(stack.n_train[0]) // SAMPLED_ROWS)]).T
+    columns, scores = unit_columns(X * np.float32(1)), unit_columns(predictor.decision_function(X)[:, None])[0]
+    if batch.explain:
+        size = engine.learner.importance(batch, solution.weights).size[0, : len(columns)]
+    else:
+        products = columns.T @ columns
+        size = np.abs(
+            columns @ np.linalg.solve(products + (RIDGE * np.trace(products) / len(X) + 1e-9) * np.eye(len(X)), scores)
+        )
+    shares = size * np.abs(columns @ scores)
+    (given,), reliance = matrices.raw_features, np.zeros(np.count_nonzero(matrices.raw_features >= 0))
+    reliance[np.searchsorted(given[: len(reliance)], stack.feature_index[0, : len(columns)])] = shares
+    return reliance / max(reliance.sum(), 1e-300)
