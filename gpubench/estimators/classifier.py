@@ -105,7 +105,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
         study, pool = self._study(), Pool.of("X", table)
         with self._threads():
             pool = with_families(pool, families_in_table(pool)) if study.relatives == ("group",) else pool
-            self.scorer_, _ = fit_on_all(study, pool, 0.5 if self.remedy in FOR_EQUAL_CLASSES else codes.mean())
+            prevalence = 0.5 if self.remedy in FOR_EQUAL_CLASSES else codes.mean()
+            self.scorer_, _ = fit_on_all(study, pool, prevalence, with_reliance=False)
         self.best_params_ = dict(self.scorer_.params)
         return self
 

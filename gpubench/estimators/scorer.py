@@ -31,7 +31,7 @@ class Scorer(NamedTuple):
     predictor: Predictor
     threshold: float
     calibration: Calibration
-    reliance: NDArray[np.float64]  # each feature's share, before any is dropped
+    reliance: NDArray[np.float64]  # each feature's share, before any is dropped; for the checks of new files
     params: dict[str, Any]  # the winning candidate, and what a remedy decided
     n_train: int
     converged: bool
@@ -64,12 +64,14 @@ class Scorer(NamedTuple):
         return int(getattr(self.predictor, "samples_held", 0))
 
 
-def fit_scorer(engine: Engine, matrices: Matrices, name: str, remedy: str, prevalence: float) -> Scorer:
+def fit_scorer(
+    engine: Engine, matrices: Matrices, name: str, remedy: str, prevalence: float, with_reliance: bool
+) -> Scorer:
     """On the training rows of the only matrix, which was prepared `for_new_samples`."""
     cell, n_train = Cells(np.zeros(1, np.intp), np.zeros(1), np.array([remedy])), int(matrices.stack.n_train[0])
     refits = plan_refits(engine, matrices, name, cell, always_out_of_fold=True)
     any_row = {"test_index": np.zeros((1, 1), "i4"), "n_test": np.ones(1, "i4")}  # a solver must have one to score
-    batch = replace(refits.batch, keep_state=True, explain=engine.learner.has_importance, **any_row)  # type: ignore[arg-type]
+    batch = replace(refits.batch, keep_state=True, explain=with_reliance and engine.learner.has_importance, **any_row)  # type: ignore[arg-type]
     solution = engine.solve(batch)
     if reason := solution.failure[0] or refits.tuning.failure[0]:
         raise InputError(f"{name} cannot be fitted: {reason}.")
@@ -79,7 +81,7 @@ def fit_scorer(engine: Engine, matrices: Matrices, name: str, remedy: str, preva
         predictor=(predictor := engine.predictor(batch, solution)),
         threshold=threshold,
         calibration=fit_calibration(out_of_fold, y, prevalence),
-        reliance=_reliance(engine, batch, solution, predictor, matrices),
+        reliance=_reliance(engine, batch, solution, predictor, matrices) if with_reliance else np.zeros(0),
         params={key: plain(own) for key, own in (batch.candidates_of(0)[0] | refits.settled.get(0, {})).items()},
         n_train=n_train,
         converged=bool(solution.converged.all()),
