@@ -17,12 +17,12 @@ from gpubench.data.coding import A_BATCH, check_same_coding
 from gpubench.data.profile import Floats, Profile
 from gpubench.io.dataset import GAP, Dataset
 from gpubench.io.reading import read_in_blocks, read_like
-from gpubench.rna.cache import FEATURES_VERSION
+from gpubench.rna.cache import FEATURES_VERSION, FOLDS_VERSION
 from gpubench.rna.fasta import note_on_too_long, read_records
 
 MOST_LOST, MOST_LOST_OF_CALLS = 0.1, 0.05  # of what the model relies on; for calls, after imputation
 MOST_FAILED = 0.1  # of the markers, past which it is the samples that failed
-Hairpins = dict[str, int] | None  # how a study computed its features, if it did
+Hairpins = dict[str, Any] | None  # how a study computed its features, if it did
 
 
 def read_new(source: io.Source, data: Any, known: Profile, hairpins: Hairpins, terminal: Terminal) -> Iterator[Dataset]:
@@ -59,7 +59,7 @@ def _hairpins(source: io.Source, known: Profile, hairpins: Hairpins, terminal: T
         raise InputError(
             f"{source.data} holds sequences, and the study learnt from a table. Give a table with its columns."
         )
-    if hairpins["version"] != FEATURES_VERSION:
+    if hairpins["version"] != f"{FOLDS_VERSION}.{FEATURES_VERSION}":
         raise InputError("The model learnt from another version of the hairpin features. Run its study again.")
     assert source.data is not None
     names, sequences = zip(*read_records(source.data), strict=True)

@@ -36,7 +36,7 @@ class Contents(NamedTuple):
     profile: Profile
     reading: dict[str, Any]  # the study's settings that new files are read with
     min_call_rate: float
-    hairpins: dict[str, int] | None  # how their features were computed
+    hairpins: dict[str, Any] | None  # how their features were computed
     cautions: tuple[str, ...]  # the run's, which every prediction repeats
 
 

@@ -80,7 +80,7 @@ def _fit(run: RunTables, study: Study, cell: dict[str, str], cautions: list[str]
     labels = np.isin(rows, pool.rows[pool.labels])
     profile = profile_of(replace(pool.table.take_samples(rows), labels=labels).take_features(columns))
     reading = {"dosages": study.dosages, "codes": study.codes, "categories": profile.categories}
-    version = run.info.get("methods", {}).get("hairpin features", 1)
+    version = run.info.get("methods", {}).get("hairpin features", "1.1").rpartition("-v")[2]  # without ViennaRNA's
     hairpins = run.info["hairpin_features"] and run.info["hairpin_features"] | {"version": version}
     facts = reading, study.min_call_rate, hairpins, tuple(cautions)
     return FittedModel(Contents(cell["model"], pool.table.classes, scorer, profile, *facts))

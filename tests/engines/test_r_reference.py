@@ -8,7 +8,7 @@ import pytest
 
 import gpubench
 from gpubench.io import Source, read_labelled
-from gpubench.preprocessing.correlation import uncorrelated
+from gpubench.preprocessing.correlation import stand_ins
 from gpubench.solvers.backends.cpu import Cpu
 from gpubench.solvers.stack import Stack
 from tests.engines.references import reference_scores
@@ -73,7 +73,7 @@ def test_the_hard_end_of_the_default_grid_on_noisy_real_genotypes(public_data, a
     calls, labels = data.values[::2, ::4], flipped(data.labels[::2], 0.15)
     fitted = np.flatnonzero(problem(algorithm, calls, labels).fitted)
     # Between markers that are equal on the fitted rows, the Lasso has no one solution.
-    (distinct,) = uncorrelated(Stack.of(Cpu(), [calls[fitted]], [len(fitted)]), 0.99)
+    (distinct,) = stand_ins(Stack.of(Cpu(), [calls[fitted]], [len(fitted)]), 0.99) < 0
     fold = problem(algorithm, calls[:, distinct], labels)
     found = solve(algorithm, fold)
     del fold.candidates[:-1]

@@ -89,7 +89,7 @@ def test_the_tiled_filter_is_the_plain_greedy_one(seed, limit, dtype):
         patch.setattr(correlation, "LEAST_TILE", 7)
         patch.setattr(Cpu, "tile", 1)
         assert (
-            np.flatnonzero(correlation.uncorrelated(Stack.of(Cpu(), [calls], [len(calls)]), limit + 1e-7)).tolist()
+            np.flatnonzero(correlation.stand_ins(Stack.of(Cpu(), [calls], [len(calls)]), limit + 1e-7) < 0).tolist()
             == expected
         )
 

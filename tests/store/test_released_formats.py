@@ -72,6 +72,12 @@ def test_a_model_file_predicts_as_its_release_did(path):
     np.testing.assert_allclose(found, pd.read_csv(path.with_suffix(".csv")), rtol=1e-4, atol=1e-4)
 
 
+def test_a_model_refuses_hairpin_features_of_another_version(copy_of, monkeypatch):
+    monkeypatch.setattr("gpubench.data.new_samples.FEATURES_VERSION", 99)
+    with pytest.raises(InputError, match="another version of the hairpin features"):
+        gpubench.predict(copy_of("1-hairpins"), FORMATS / "new-hairpins.fa", quiet=True)
+
+
 def test_format_2_is_extended_without_redoing_a_cell(copy_of):
     before = gpubench.Results(folder := copy_of("2")).rows
     after = gpubench.run(folder / "study.toml", out=folder, repeats=3, report=False, quiet=True).rows
