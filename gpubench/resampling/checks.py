@@ -15,6 +15,7 @@ from gpubench.resampling.splits import SplitIds, Splits, draw_splits
 from gpubench.study import BY_COLUMN, EXTERNAL, MONTE_CARLO, Study, folds_of
 
 MOST_CELLS = 10**8
+SMALL_GROUP = 0.05  # of a class
 SAMPLES_CHECKED_AT_ONCE = 2**22  # summed over splits
 
 
@@ -41,10 +42,8 @@ def _check_pool(study: Study, pool: Pool) -> None:
                 f"{pool.dataset} has no {name!r} samples left after quality control. "
                 "Check the labels, or lower --min-call-rate."
             )
-    grouped = pool.group_codes.max() + 1 < len(pool.labels)  # if not, all repeats have as many of each class
-    ids = SplitIds.of(
-        {own: count if grouped else 1 for own, count in study.repeats_by_scheme.items() if own != EXTERNAL}
-    )
+    most = _repeats_to_check(study, pool)
+    ids = SplitIds.of({own: min(count, most) for own, count in study.repeats_by_scheme.items() if own != EXTERNAL})
     for block in blocks(len(ids.repeat), -(-SAMPLES_CHECKED_AT_ONCE // len(pool.samples))):
         splits = draw_splits(study, [pool], np.zeros(block.stop - block.start, np.intp), ids.take(block))
         for stratum in range(study.task.n_strata):
@@ -53,6 +52,15 @@ def _check_pool(study: Study, pool: Pool) -> None:
             rows = int(splits.n_train.min())
             rows -= -(-rows // study.inner_folds) if model.candidate_count > 1 else 0
             _check_limits(study, name, "most_for_rows", rows, f"a fit on {pool.dataset} has {counted(rows, 'row')}")
+
+
+def _repeats_to_check(study: Study, pool: Pool) -> int:
+    """Without groups, all repeats have as many of each class. With small ones they barely differ."""
+    if pool.group_codes.max() + 1 == len(pool.labels):
+        return 1
+    strata = study.task.strata(pool.labels)
+    by_class = (np.bincount(pool.group_codes[strata == own]) for own in range(study.task.n_strata))
+    return 100 if all(sizes.max() <= SMALL_GROUP * sizes.sum() for sizes in by_class) else study.repeats
 
 
 def _check_limits(study: Study, name: str, limit_of: str, size: int, reason: str) -> None:
