@@ -48,7 +48,7 @@ def predict(
     if isinstance(labels, str | Path):
         reading["labels"], labels = labels, None
     model, terminal = _model_of(run, choice), Terminal(quiet)
-    own, source, is_labelled = model.contents, model.source_for(data, reading), None
+    own, source = model.contents, model.source_for(data, reading)
     data = None if source.data else data
     with using_threads(choice.get("threads")):
         if source.label or labels is not None:

@@ -35,7 +35,7 @@ def with_words_of(reference: Dataset, table: Dataset) -> Dataset:
         lacking = np.setdiff1d(reference.features[reference.columns_of[name]], table.features)
         if len(lacking) and (len(own) or name in table.categories):  # with no features of its own, it is all gaps
             zeros = np.where(table.gaps()[:, own].all(axis=1, keepdims=True), np.nan, np.zeros(len(lacking)))
-            numbers = np.where(table.gaps(), np.nan, table.values)
+            numbers = table.with_nan()
             table = replace(table, features=np.append(table.features, lacking), values=np.hstack([numbers, zeros]))
     return table
 

@@ -15,7 +15,6 @@ from gpubench.data.profile import (
     plain_sd,
     quartile_sd,
     unit_columns,
-    with_nan,
 )
 from gpubench.io.dataset import Dataset
 
@@ -31,7 +30,8 @@ SAME_ALLELES = (
 
 def check_same_coding(new: Dataset, known: Profile, reliance: Floats) -> None:
     """Both have the same features. A batch may well lack a word, so categories are not judged."""
-    values = with_nan(new.take_samples(np.arange(0, len(new.samples), -(-len(new.samples) // SAMPLED_ROWS))))
+    sample = new.take_samples(np.arange(0, len(new.samples), -(-len(new.samples) // SAMPLED_ROWS)))
+    values = sample.with_nan(np.float32)
     values[:, ~is_number(known.reference)] = np.nan
     with warnings.catch_warnings(action="ignore"):  # a feature may be all gaps
         if not known.codes:

@@ -12,7 +12,7 @@ from gpubench._utils.errors import InputError
 from gpubench._utils.wording import counted
 from gpubench.data.new_samples import in_line
 from gpubench.data.pool import Pool
-from gpubench.data.profile import profile_of, unit_columns, with_nan
+from gpubench.data.profile import profile_of, unit_columns
 from gpubench.data.relatives import families_in_table
 from gpubench.data.sets import SetReader
 from gpubench.io.dataset import Dataset
@@ -79,7 +79,7 @@ class ExternalReader:
     def _aligned(self, table: Dataset, pool: Pool) -> tuple[Pool, NDArray[np.bool_]]:
         """No model is fitted yet, so each feature is taken to matter by how well it tells the classes apart."""
         known = replace(pool.table.take_samples(pool.rows), labels=pool.labels)
-        telling = (unit_columns(with_nan(known)) @ unit_columns(pool.labels[:, None] * 1.0)[0]) ** 2 + 1e-9
+        telling = (unit_columns(known.with_nan(np.float32)) @ unit_columns(pool.labels[:, None] * 1.0)[0]) ** 2 + 1e-9
         values, usable = in_line(table, profile_of(known), telling / telling.sum(), self.study.min_call_rate, self.say)
         aligned = replace(
             known.take_samples(np.zeros(0, int)),
@@ -95,7 +95,7 @@ class ExternalReader:
 
 def _shared(test: Pool, pool: Pool) -> NDArray[np.bool_]:
     """By id, unless both only number their rows; and by values, under whatever id."""
-    only_numbered = all(_counts_rows(own.samples) for own in (test, pool))
+    only_numbered = all(_is_only_numbered(own.samples) for own in (test, pool))
     values = np.vstack([pool.table.values[pool.rows], test.table.values])
     names = np.append(np.char.add("a", pool.samples), np.char.add("b", test.samples))
     both = Pool.of("", Dataset("", names, pool.table.features, values, labels=np.append(pool.labels, test.labels)))
@@ -104,7 +104,7 @@ def _shared(test: Pool, pool: Pool) -> NDArray[np.bool_]:
     return is_copy | (np.isin(test.samples, pool.samples) & (not only_numbered))
 
 
-def _counts_rows(samples: NDArray[np.str_]) -> bool:
+def _is_only_numbered(samples: NDArray[np.str_]) -> bool:
     """Perhaps with a few rows dropped."""
     return bool(
         np.char.isdecimal(samples).all()

@@ -116,7 +116,7 @@ def _check_missing(name: str, missing: NDArray[np.bool_], known: Profile, relian
 
 def _as_kind_of(known: Profile, new: Dataset) -> NDArray[Any]:
     if not known.is_genotypes:
-        return np.where(new.gaps(), np.nan, new.values)
+        return new.with_nan()
     if new.is_genotypes:
         return new.values
     if len(odd := np.argwhere(~new.gaps() & ~np.isin(new.values, (0, 1, 2)))):

@@ -50,7 +50,7 @@ def profile_of(table: Dataset) -> Profile:
     """`table` is labelled."""
     assert table.labels is not None
     step, numbers = -(-len(table.samples) // SAMPLED_ROWS), table.take_features(is_number(table))
-    sample = with_nan(table.take_samples(np.arange(0, len(table.samples), step)))
+    sample = table.take_samples(np.arange(0, len(table.samples), step)).with_nan(np.float32)
     codes, counts = np.unique(numbers.values[::step][~numbers.gaps()[::step]], return_counts=True)
     is_coded, nothing = len(codes) <= MOST_CODES, np.zeros(len(table.features))
     with warnings.catch_warnings(action="ignore"):  # a feature may be all gaps, or of extreme size
@@ -77,10 +77,6 @@ def profile_of(table: Dataset) -> Profile:
 def is_number(table: Dataset) -> NDArray[np.bool_]:
     """Which features are not the words of a category."""
     return ~np.isin(np.arange(len(table.features)), table.columns_named(table.categories))
-
-
-def with_nan(table: Dataset) -> NDArray[Any]:
-    return np.where(table.gaps(), np.float32(np.nan), table.values)
 
 
 def plain_sd(values: NDArray[Any], axis: int = 0) -> Floats:

@@ -113,7 +113,7 @@ class SetReader:
         for path, table in zip(paths, tables, strict=True):
             self.say(io.describe(table))
             table = _in_line(path, self.well_called(table), paths[0], tables[0])
-            values = table.values if calls else np.where(table.gaps(), np.nan, table.values)
+            values = table.values if calls else table.with_nan()
             own = {(name, row.tobytes()): row for name, row in zip(table.samples.tolist(), values, strict=True)}
             self._add(path, {key: key[0] for key in own})
             rows |= own

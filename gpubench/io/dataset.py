@@ -61,6 +61,10 @@ class Dataset:
     def gaps(self) -> NDArray[np.bool_]:
         return self.values == GAP if self.is_genotypes else np.isnan(self.values)
 
+    def with_nan(self, dtype: type = np.float64) -> NDArray[Any]:
+        """A copy of the values with NaN for a gap. Calls become `dtype`, and measurements stay float64."""
+        return np.where(self.gaps(), dtype(np.nan), self.values)
+
     def take_samples(self, rows: NDArray[Any]) -> Self:
         """The samples at these positions, or under this mask."""
         return self._take(rows, "samples", "values", "labels", "groups", "is_test", "parents")

@@ -150,7 +150,7 @@ def _variant(origin: object, data: Dataset, variant: str) -> tuple[NDArray[np.fl
         turned = " It is a row there: add --samples-in columns." if variant in data.samples else ""
         raise InputError(f"{origin} has no variant {variant!r}.{turned or ' ' + choices(variant, features)}")
     column = data.take_features(np.array([features.index(variant)]))
-    calls = np.where(column.gaps(), np.nan, column.values)[:, 0]
+    calls = column.with_nan()[:, 0]
     if data.ploidy != 2 or (column.alleles is None and not np.isin(calls[~np.isnan(calls)], (0, 1, 2)).all()):
         raise InputError(f"{variant!r} in {origin} is not genotypes of 0, 1 and 2, so it has no carriers. Use --label.")
     alleles = None if column.alleles is None else column.alleles[0].tolist()

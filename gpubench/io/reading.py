@@ -164,7 +164,7 @@ def _finished(data: Dataset, contents: Contents, source: Source) -> Dataset:
 
         data = impute_with_beagle(_origin(source), data, contents.loci, source.min_call_rate)
     if source.kind == "continuous" and data.is_genotypes:
-        data = replace(data, values=np.where(data.gaps(), np.nan, data.values))
+        data = replace(data, values=data.with_nan())
     if contents.loci is not None:
         loci = contents.loci.reindex(data.features)
         data = replace(
