@@ -12,13 +12,13 @@ from gpubench import solvers
 from gpubench.engines.batched import Batched
 from gpubench.engines.fit_by_fit import FitByFit
 from gpubench.io.dataset import GAP
-from gpubench.learners import LEARNERS
+from gpubench.learners import LEARNERS_BY_TASK
 from gpubench.learners.batch import Batch
 from gpubench.preprocessing.preprocessor import FEATURE_COUNTS, Preprocessor
 from gpubench.solvers.backends.cpu import Cpu
 from gpubench.solvers.backends.kernel import Kernel
 from gpubench.solvers.stack import Stack
-from gpubench.tasks import BinaryTask
+from gpubench.tasks import task_of_labels
 
 KERNELS = {
     kernel.name: kernel
@@ -42,6 +42,19 @@ def continuous(rows=240, features=12, seed=0):
     rng = np.random.default_rng(seed)
     values = rng.normal(size=(rows, features))
     return values, values[:, :3].sum(axis=1) + rng.normal(0, 0.8, rows) > 0.4
+
+
+def trait_of(values, seed=0):
+    """Three features drive it. Its mean and SD are far from 0 and 1, as a real trait's are."""
+    signal = values[:, [0, values.shape[1] // 2, -1]] @ np.array([1.0, -0.8, 0.6])
+    return 170 + 12 * (signal / signal.std() + np.random.default_rng(seed).normal(0, 0.6, len(values)))
+
+
+def classes_of(values, count=4, seed=0):
+    """Classes of about equal size, in no order, that the first features tell apart with some error."""
+    rng, X = np.random.default_rng(seed), values[:, :8] - values[:, :8].mean(axis=0)
+    merits = X @ rng.normal(size=(X.shape[1], count))
+    return (merits / merits.std(axis=0) + rng.normal(0, 0.4, merits.shape)).argmax(axis=1).astype("i2")
 
 
 def full_sibs(families=20, size=10, markers=1500, seed=0):
@@ -95,7 +108,7 @@ class Problem:
 
 
 class Scores(NamedTuple):
-    values: np.ndarray  # [candidates, test rows]
+    values: np.ndarray  # [candidates, test rows], and with many classes a last axis for them
     converged: np.ndarray
     failure: str
 
@@ -106,8 +119,12 @@ def problem(algorithm, values, labels, *, scale=True, balanced=False, seed=0, te
     X, fitted = values[:, np.ptp(values[:train], axis=0) > 0], np.arange(train) % 5 > 0
     test_index = np.concatenate([np.flatnonzero(~fitted), np.arange(train, len(values))])
     whole = batch_of([Problem(X, labels[:train], np.ones(train, bool), test_index, [{}])], scale=scale)
-    candidates = LEARNERS[algorithm].with_candidates(whole, grid).candidates_of(0)
+    candidates = learner_for(algorithm, labels).with_candidates(whole, grid).candidates_of(0)
     return Problem(X, labels[:train], fitted, test_index, candidates, seed, balanced)
+
+
+def learner_for(algorithm, labels):
+    return LEARNERS_BY_TASK[task_of_labels(labels).name][algorithm]
 
 
 def padded(lines, mode="constant"):
@@ -124,8 +141,8 @@ def batch_of(problems, device=None, scale=True):
     )
     names = problems[0].candidates[0]
     return replace(
-        Batch.of_refits(BinaryTask(), stack, scale, matrix, y),
-        weight=BinaryTask().sample_weight(y, fitted, np.array([own.balanced for own in problems])),
+        Batch.of_refits(task_of_labels(y), stack, scale, matrix, y),
+        weight=task_of_labels(y).sample_weight(y, fitted, np.array([own.balanced for own in problems])),
         test_index=test_index.astype("i4"),
         n_test=np.array([len(own.test_index) for own in problems], "i4"),
         seed=np.array([own.seed for own in problems], "u8"),
@@ -136,11 +153,12 @@ def batch_of(problems, device=None, scale=True):
 
 def solve(algorithm, *problems, scale=True, device=None, library=None):
     """On the batched engine, unless a library is named."""
-    learner, device = LEARNERS[algorithm], device or Cpu()
+    learner, device = learner_for(algorithm, problems[0].labels), device or Cpu()
     engine = FitByFit(learner, device, library) if library else Batched(learner, device)
     solution = engine.solve(batch_of(problems, device, scale or learner.always_scaled))
+    outputs = 0 if solution.scores.shape[-1] == 1 else slice(None)
     results = [
-        Scores(scores[: len(own.candidates), : len(own.test_index), 0], converged[: len(own.candidates)], failure)
+        Scores(scores[: len(own.candidates), : len(own.test_index), outputs], converged[: len(own.candidates)], failure)
         for own, scores, converged, failure in zip(
             problems, solution.scores, solution.converged, solution.failure, strict=True
         )

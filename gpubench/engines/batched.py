@@ -38,7 +38,7 @@ class Batched(Engine):
 
     def _parts(self, batch: Batch) -> Iterator[NDArray[np.intp]]:
         """The problems of as many matrices as there is room for, or failing that, some of one matrix's."""
-        memory = self.learner.memory(batch.stack.shape, int(batch.n_candidates.max()))
+        memory = self.learner.memory(batch.stack.shape, int(batch.n_candidates.max()), batch.task.n_outputs)
         room, sharing = self._budget - memory.working, np.bincount(batch.matrix).max()
         matrices = max(
             1, int(min(room, self.device.ample_bytes()) // (memory.per_matrix + sharing * memory.per_problem))

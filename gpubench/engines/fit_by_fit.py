@@ -30,7 +30,7 @@ WORTH_A_KERNEL = 100  # features, from which even one fit is faster on a precomp
 
 
 class Fitted(NamedTuple):
-    scores: NDArray[np.float32]  # [candidates, test rows]
+    scores: NDArray[np.floating]  # [candidates, test rows, outputs]
     converged: NDArray[np.bool_]
     score: Callable[[Array], NDArray[Any]] | None  # the last model, if it is to be kept
     weights: NDArray[Any]  # its own, if they are wanted
@@ -43,7 +43,8 @@ class LibraryModel(NamedTuple):
 
     def decision_function(self, X: NDArray[Any]) -> NDArray[Any]:
         with _returning_host_arrays(self.engine.library):
-            return np.ravel(self.score(self.engine.device.xp.asarray(self.scaler.transform(X), self.engine.dtype)))
+            scores = self.score(self.engine.device.xp.asarray(self.scaler.transform(X), self.engine.dtype))
+        return np.ravel(scores) if np.size(scores) == len(X) else np.reshape(scores, (len(X), -1))
 
 
 class FitByFit(Engine):
@@ -76,7 +77,7 @@ class FitByFit(Engine):
             if isinstance(fitted, str):
                 solution.failure[problem] = fitted
                 continue
-            solution.scores[problem, candidates, : batch.n_test[problem], 0] = fitted.scores
+            solution.scores[problem, candidates, : batch.n_test[problem]] = fitted.scores
             solution.converged[problem, candidates], solution.state = fitted.converged, (fitted.score,)
             solution.weights[problem, : len(fitted.weights)] = fitted.weights
         return solution
@@ -135,11 +136,12 @@ def fold_of(
     train_index, every_candidate = np.flatnonzero(batch.weight[problem]), batch.candidates_of(problem)
     weight = batch.weight[problem, train_index].astype("f8")
     return Fold(
+        task=batch.task,
         library=library,
         inputs=inputs,
         precomputed=precomputed,
         train_index=train_index,
-        y=batch.y[problem, train_index].astype("i4"),
+        y=batch.y[problem, train_index].astype("f8" if batch.task.name == "regression" else "i4"),
         fit_params={"sample_weight": weight} if np.ptp(weight) else {},
         n_features=int(batch.n_features[problem, 0]),
         seed=int(batch.seed[problem]) % 2**31,
@@ -157,12 +159,12 @@ def fit_fold(
         with warnings.catch_warnings(action="ignore"), _returning_host_arrays(fold.library):
             X_test = fold.rows(test_index)
             for score, has_converged in learner.fit_fold(fold):
-                scores += list(lines := np.atleast_2d(score(X_test)))
+                scores += list(lines := np.reshape(score(X_test), (-1, len(test_index), fold.task.n_outputs)))
                 converged += [has_converged] * len(lines)
             weights = learner.weights_of(fold.models[0], fold) if explain else np.zeros(0)
     except Exception as error:
         return reason_for(error)
-    return Fitted(np.array(scores, "f4"), np.array(converged), score if keep else None, weights)
+    return Fitted(np.array(scores, fold.task.score_dtype), np.array(converged), score if keep else None, weights)
 
 
 def _returning_host_arrays(library: Any) -> Any:

@@ -3,9 +3,9 @@
 from importlib import import_module
 from pkgutil import iter_modules
 
-from gpubench.learners.base import LEARNERS, Learner
+from gpubench.learners.base import LEARNERS, LEARNERS_BY_TASK, Learner
 
 for _module in iter_modules(__path__, f"{__name__}."):
     import_module(_module.name)
 
-__all__ = ["LEARNERS", "Learner"]
+__all__ = ["LEARNERS", "LEARNERS_BY_TASK", "Learner"]

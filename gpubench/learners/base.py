@@ -18,16 +18,19 @@ from gpubench.solvers.backends import open_device
 from gpubench.solvers.backends.kernel import Kernel
 from gpubench.solvers.backends.team import Array
 from gpubench.solvers.stack import Shape, Stack
-from gpubench.tasks import BinaryTask
+from gpubench.tasks import Task, task_of_labels
 
 Grid = Mapping[str, Sequence[Any]]
 """The values of each parameter. Every combination is a candidate."""
 Fits = Iterator[tuple[Callable[[Array], NDArray[Any]], bool]]
 """For each candidate in turn: a function that scores rows, and whether its fit converged.
 
-One function may stand for several candidates, by returning a line of scores for each.
+Scores are [rows], or with many classes [rows, classes]. One function may stand for several candidates, by returning
+the scores of each along a first axis.
 """
-LEARNERS: dict[str, "Learner"] = {}
+LEARNERS_BY_TASK: dict[str, dict[str, "Learner"]] = {"binary": {}, "multiclass": {}, "regression": {}}
+LEARNERS = LEARNERS_BY_TASK["binary"]
+"""Every algorithm serves two classes, so this has all their names."""
 LARGEST_NUMBER = 1e30  # solvers work in float32
 
 
@@ -53,11 +56,12 @@ class Memory(NamedTuple):
 class Fold:
     """One problem, for a library that fits one model at a time."""
 
+    task: Task
     library: Any  # the package `sklearn`, or one with its layout and interface, such as `cuml`
     inputs: Array  # the matrix, or its kernel; all its folds share it
     precomputed: bool  # whether `inputs` is a kernel
     train_index: NDArray[np.intp]
-    y: NDArray[np.int32]
+    y: NDArray[Any]  # int32 classes from 0, or a trait in its own units
     fit_params: dict[str, Any]  # `sample_weight`, if the rows' weights differ
     n_features: int
     seed: int
@@ -77,7 +81,10 @@ class Fold:
 
 
 class Learner(ABC):
+    """One algorithm, for some tasks. A subclass that sets `tasks` is the same algorithm for others."""
+
     name: ClassVar[str]  # as users write it
+    tasks: ClassVar[tuple[str, ...]] = ("binary",)
     description: str  # for the report's methods
     source = ""  # for the same, as "Authors (year). Title. Journal."
     version: int
@@ -92,8 +99,9 @@ class Learner(ABC):
     pairwise_kernel: str | None = None  # "linear" or "rbf", if `fit_fold` can take that kernel precomputed
 
     def __init_subclass__(cls) -> None:
-        if "name" in vars(cls):
-            LEARNERS[cls.name] = cls()
+        if hasattr(cls, "name") and vars(cls).keys() & {"name", "tasks"}:
+            for task in cls.tasks:
+                LEARNERS_BY_TASK[task][cls.name] = cls()
 
     @abstractmethod
     def solve(self, batch: Batch) -> Solution:
@@ -117,9 +125,9 @@ class Learner(ABC):
         """The same weights as the solver's, from the model that `fit_fold` added to `fold.models`."""
         raise NotImplementedError
 
-    def memory(self, shape: Shape, n_candidates: int) -> Memory:
+    def memory(self, shape: Shape, n_candidates: int, n_outputs: int = 1) -> Memory:
         """By default there is room for the values, and for the ranks and standardised copy that models share."""
-        per_problem = (4 * n_candidates + 40) * shape.n_rows + 28 * shape.n_features
+        per_problem = (4 * n_candidates * n_outputs + 40) * shape.n_rows + 28 * shape.n_features * n_outputs
         return Memory((5 if shape.is_genotypes else 16) * shape.n_rows * shape.n_features, per_problem)
 
     def slow_kernel(self, is_genotypes: bool) -> Kernel | None:
@@ -165,8 +173,14 @@ class Learner(ABC):
         return np.array(values)
 
     def probabilities(self, scores: NDArray[np.float32]) -> NDArray[np.float64]:
-        """Shares as they are; log-odds and margins through the logistic function."""
-        return scores.astype("f8") if self.threshold else (1 + np.tanh(scores.astype("f8") / 2)) / 2
+        """Shares as they are; log-odds and margins through the logistic function, or with many classes softmax."""
+        wide = scores.astype("f8")
+        if self.threshold:
+            return wide
+        if scores.shape[-1] == 1:
+            return (1 + np.tanh(wide / 2)) / 2
+        odds = np.exp(wide - wide.max(axis=-1, keepdims=True))
+        return odds / odds.sum(axis=-1, keepdims=True)
 
 
 @storable
@@ -186,11 +200,11 @@ class TrainingSamples(NamedTuple):
 
     def decision_function(self, X: NDArray[Any]) -> NDArray[Any]:
         stack = Stack.of(open_device("cpu"), [np.vstack([self.X, X])], [len(self.X)])
-        batch = Batch.of_refits(BinaryTask(), stack, self.scale, np.zeros(1, np.intp), self.y[None])
+        batch = Batch.of_refits(task := task_of_labels(self.y), stack, self.scale, np.zeros(1, np.intp), self.y[None])
         params = {name: np.array([[value]]) for name, value in self.params.items()}
-        return (
-            LEARNERS[self.algorithm].solve(replace(batch, weight=self.weight[None], params=params)).scores[0, 0, :, 0]
-        )
+        learner = LEARNERS_BY_TASK[task.name][self.algorithm]
+        scores = learner.solve(replace(batch, weight=self.weight[None], params=params)).scores[0, 0]
+        return scores if task.n_outputs > 1 else scores[:, 0]
 
 
 def positive_probability(model: Any, X: Array) -> NDArray[Any]:

@@ -6,6 +6,7 @@ so thousands of problems share a few matrices.
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
@@ -13,7 +14,7 @@ from numpy.typing import NDArray
 
 from gpubench._utils.arrays import is_filled
 from gpubench.solvers.backends.team import Array
-from gpubench.solvers.stack import Stack
+from gpubench.solvers.stack import Scaler, Stack
 from gpubench.tasks import Task
 
 Params = dict[str, NDArray[Any]]
@@ -24,7 +25,7 @@ class Predictor(Protocol):
     """A solver's state after one fit, on the host."""
 
     def decision_function(self, X: NDArray[Any]) -> NDArray[Any]:
-        """The scores of preprocessed samples [samples, features]."""
+        """For preprocessed X [samples, features]: a score each, or with many classes [samples, classes]."""
 
 
 class Importance(NamedTuple):
@@ -42,7 +43,7 @@ class Batch:
     stack: Stack
     scale: bool  # whether the model sees standardised features, or only centred ones
     matrix: NDArray[np.intp]  # its place in the stack
-    y: NDArray[Any]  # [problems, training rows]
+    y: NDArray[Any]  # [problems, training rows]: bool, int16 classes, or a trait in float64 and its own units
     weight: NDArray[np.float32]  # the same shape; 0 for a row that is held out
     test_index: NDArray[np.int32]  # [problems, test rows]: the matrix's rows to score
     n_test: NDArray[np.int32]
@@ -75,6 +76,12 @@ class Batch:
         """The mask of `params` that leaves out the padding."""
         return is_filled(self.n_candidates)
 
+    @cached_property
+    def trait_scaler(self) -> Scaler:
+        """[problems, 1]: the mean and SD of the values that each problem learns from. Solvers get them standardised."""
+        own = {"axis": 1, "keepdims": True, "where": self.weight > 0}
+        return Scaler(np.mean(self.y, **own), np.std(self.y, **own))  # type: ignore[call-overload]
+
     def take(self, problems: Any) -> Self:
         names = ("matrix", "y", "weight", "test_index", "n_test", "seed", "n_candidates")
         lines: dict[str, Any] = {name: getattr(self, name)[problems] for name in names}
@@ -99,7 +106,7 @@ class Batch:
 
 @dataclass(eq=False)
 class Solution:
-    scores: NDArray[np.float32]  # [problems, candidates, test rows, outputs]
+    scores: NDArray[np.floating]  # [problems, candidates, test rows, outputs]
     converged: NDArray[np.bool_]  # [problems, candidates]
     failure: NDArray[np.object_]  # [problems]: why it has no scores, or ""
     state: tuple[Any, ...] = ()  # the solver's own, if the batch asked to keep it
@@ -109,7 +116,12 @@ class Solution:
     def blank(cls, batch: Batch) -> Self:
         shape = (*batch.is_candidate.shape, batch.test_index.shape[1], batch.task.n_outputs)
         weights = np.zeros((len(batch), max(batch.stack.shape.n_features, batch.y.shape[1]) * batch.explain))
-        return cls(np.zeros(shape, "f4"), np.ones(shape[:2], bool), np.full(len(batch), "", object), weights=weights)
+        return cls(
+            np.zeros(shape, batch.task.score_dtype),
+            np.ones(shape[:2], bool),
+            np.full(len(batch), "", object),
+            weights=weights,
+        )
 
     def put(self, problems: Any, part: "Solution") -> None:
         place = problems, slice(part.converged.shape[1])

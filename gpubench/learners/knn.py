@@ -36,9 +36,9 @@ class NearestNeighbours(Learner):
         ks = batch.params["k"].astype("i4")
         return along_path(batch, ks, lambda problems, path: knn_scores(device, problems, rankings, path))
 
-    def memory(self, shape: Shape, n_candidates: int) -> Memory:
+    def memory(self, shape: Shape, n_candidates: int, n_outputs: int = 1) -> Memory:
         sorting = SORT_BYTES * min(pairwise.TILE_ROWS, shape.n_rows) * shape.n_train
-        per_problem = super().memory(shape, n_candidates).per_problem
+        per_problem = super().memory(shape, n_candidates, n_outputs).per_problem
         return Memory(4 * shape.n_rows * shape.n_train, per_problem, 24 * shape.n_rows * shape.n_features + sorting)
 
     def fit_fold(self, fold: Fold) -> Fits:

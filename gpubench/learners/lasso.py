@@ -78,8 +78,8 @@ class Lasso(Learner):
             scaler = Scaler(np.zeros_like(scaler.mean), np.ones_like(scaler.scale))
         return LinearModel(scaler, coef[: len(scaler.mean)].astype("f8"), intercept)
 
-    def memory(self, shape: Shape, n_candidates: int) -> Memory:
-        usual = super().memory(shape, n_candidates)
+    def memory(self, shape: Shape, n_candidates: int, n_outputs: int = 1) -> Memory:
+        usual = super().memory(shape, n_candidates, n_outputs)
         return usual._replace(per_matrix=shape.n_rows * shape.n_features) if shape.is_genotypes else usual
 
     def slow_kernel(self, is_genotypes: bool) -> Kernel:

@@ -1,4 +1,4 @@
-"""The two ways in which a batch's candidates reach a two-class solver, and their scores come back."""
+"""The two ways in which a batch's candidates reach a solver, and their scores come back."""
 
 from collections.abc import Callable
 
@@ -13,12 +13,20 @@ PathSolver = Callable[[Problems, Array], Solved]
 
 
 def problems_of(batch: Batch) -> Problems:
-    """On the device, with each row's label and weight joined in one signed number."""
+    """On the device. With two classes, each row's label and weight are joined in one signed number."""
     stack, matrix, xp = batch.stack, batch.matrix, batch.stack.device.xp
-    sign = xp.asarray(batch.weight) * xp.asarray(2 * batch.y.view("i1") - 1)
+    sign = xp.asarray(batch.weight)
+    if batch.task.name == "binary":
+        sign = sign * xp.asarray(2 * batch.y.view("i1") - 1)
+    target = np.zeros((len(batch), 1), "f4") if batch.task.name == "binary" else _targets(batch)
     sizes = (matrix.astype("i4"), stack.n_train[matrix], stack.n_rows[matrix], stack.n_features[matrix])
     tested = (np.ascontiguousarray(own) for own in (batch.test_index.view("u4"), batch.n_test, batch.seed))
-    return Problems._make((*map(xp.asarray, sizes), xp.ascontiguousarray(sign), *map(xp.asarray, tested)))
+    return Problems._make((*map(xp.asarray, sizes), xp.ascontiguousarray(sign), *map(xp.asarray, (*tested, target))))
+
+
+def _targets(batch: Batch) -> NDArray[np.float32]:
+    values = batch.trait_scaler.transform(batch.y) if batch.task.name == "regression" else batch.y
+    return np.ascontiguousarray(np.where(batch.weight > 0, values, 0), "f4")
 
 
 def along_path(
@@ -57,7 +65,11 @@ def side_by_side(batch: Batch, settings: list[NDArray[np.integer]], solver: Call
 
 def _collect(batch: Batch, solved: Solved, source: tuple | slice, out: Solution, target: tuple) -> Solution:
     to_host = batch.stack.device.to_host
-    out.scores[target] = to_host(solved.scores)[source][..., None]
+    scores = to_host(solved.scores)[source].reshape(-1, *out.scores.shape[2:])
+    if batch.task.name == "regression":
+        mean, sd = (own[target[0], None] for own in batch.trait_scaler)
+        scores = mean + sd * scores
+    out.scores[target] = scores
     if solved.converged is not None:
         out.converged[target] = to_host(solved.converged)[source]
     if batch.explain:

@@ -41,9 +41,9 @@ class NaiveBayes(Learner):
         moments, (negatives, positives) = state[0][:, : batch.n_features.item()], np.bincount(*batch.y, *batch.weight)
         return Gaussians(moments[:2], moments[2:], np.log(positives / negatives))
 
-    def memory(self, shape: Shape, n_candidates: int) -> Memory:
+    def memory(self, shape: Shape, n_candidates: int, n_outputs: int = 1) -> Memory:
         per_matrix = (1 if shape.is_genotypes else 16) * shape.n_rows * shape.n_features
-        return super().memory(shape, n_candidates)._replace(per_matrix=per_matrix)
+        return super().memory(shape, n_candidates, n_outputs)._replace(per_matrix=per_matrix)
 
     def fit_fold(self, fold: Fold) -> Fits:
         priors = np.array([0.5, 0.5]) if fold.fit_params else None

@@ -59,8 +59,8 @@ def gamma_of(params: Mapping[str, Any], n_features: Any) -> Any:
 class Svm(Learner):
     cuml_dtype: str | None = "f8"  # in float32 its SMO stalls, which it reports as convergence
 
-    def memory(self, shape: Shape, n_candidates: int) -> Memory:
-        usual = super().memory(shape, n_candidates)._replace(per_problem=120 * n_candidates * shape.n_rows)
+    def memory(self, shape: Shape, n_candidates: int, n_outputs: int = 1) -> Memory:
+        usual = super().memory(shape, n_candidates, n_outputs)._replace(per_problem=120 * n_candidates * shape.n_rows)
         linear = self.pairwise_kernel == "linear"
         if not linear and shape.n_features <= FEW_FEATURES and n_candidates == 1:
             return usual

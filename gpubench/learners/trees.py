@@ -105,8 +105,8 @@ class TreeLearner(Learner):
     def weights_of(self, model: Any, fold: Fold) -> NDArray[Any]:
         return np.ravel(model.feature_importances_)
 
-    def memory(self, shape: Shape, n_candidates: int) -> Memory:
-        usual = super().memory(shape, n_candidates * (TREE_GROUPS + 2 if self.bagged else 1))
+    def memory(self, shape: Shape, n_candidates: int, n_outputs: int = 1) -> Memory:
+        usual = super().memory(shape, n_candidates * (TREE_GROUPS + 2 if self.bagged else 1), n_outputs)
         usual = usual._replace(per_problem=usual.per_problem + 4 * (TREE_GROUPS + 2) * shape.n_features)
         if not shape.is_genotypes:
             return usual._replace(working=SORT_BYTES * max(LARGEST_TILE, shape.n_train))

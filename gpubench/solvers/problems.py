@@ -1,4 +1,4 @@
-"""What the two-class solvers take and give. A problem is one fit: a matrix, its labels and its training rows."""
+"""What the solvers take and give. A problem is one fit: a matrix, its labels and its training rows."""
 
 from typing import Any, NamedTuple
 
@@ -12,13 +12,16 @@ class Problems(NamedTuple):
     n_train: Array  # int32 [P]: that matrix's training rows
     n_rows: Array  # int32 [P]: its training and test rows
     n_features: Array  # int32 [P]
-    sign: Array  # float32 [P, training rows]: a row's weight, negated for the negative class; 0 if it is held out
+    sign: Array  # float32 [P, training rows]: a row's weight, 0 if held out; negated for the negative of two classes
     test_index: Array  # uint32 [P, test rows]: the rows to score
     n_test: Array  # int32 [P]
     seed: Array  # uint64 [P]
+    target: Array  # float32 [P, training rows]: the class's number, or the standardised trait; unused for two classes
 
 
 class Solved(NamedTuple):
+    """With many classes, `scores` has a last axis for them. A trait's scores are standardised, as its `target` is."""
+
     scores: Array  # float32 [P, steps of a parameter's path, test rows], or with no path [P, test rows]
     converged: Array = None  # bool [P, steps], for a method that may stop short
     state: tuple[Any, ...] = ()  # device arrays that hold the fitted model, after a launch of one fit

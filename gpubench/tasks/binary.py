@@ -1,7 +1,4 @@
-"""Two classes. A label is true for the positive class, and a model gives each sample one score.
-
-Arrays of labels are [problems, rows], and of scores [problems, rows, 1], unless a method says otherwise.
-"""
+"""Two classes. A label is true for the positive class, and a model gives each sample one score."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -21,6 +18,8 @@ class BinaryTask:
     flip: str = "both"  # whose labels noise may flip
     metric: str = "balanced_accuracy"  # that tuning goes by
 
+    name = "binary"
+    score_dtype = "f4"
     class_roles = ("negative", "positive")
     n_strata = 2
     n_outputs = 1

@@ -9,7 +9,6 @@ from gpubench import Study
 from gpubench.data.pool import Pool
 from gpubench.engines.batched import Batched
 from gpubench.io.dataset import Dataset
-from gpubench.learners import LEARNERS
 from gpubench.learners.launching import problems_of
 from gpubench.resampling.matrices import prepare_matrices
 from gpubench.resampling.splits import SplitIds, draw_splits
@@ -17,7 +16,7 @@ from gpubench.solvers import pairwise
 from gpubench.solvers.admm import admm_starts
 from gpubench.solvers.backends.cpu import Cpu
 from gpubench.solvers.projector import Projector
-from tests.support import awkward, batch_of, flipped, problem, solve
+from tests.support import awkward, batch_of, flipped, learner_for, problem, solve
 
 SMALL = [(175, 70), (90, 9)]
 LARGE = [(700, 200), (333, 141), (90, 9)]
@@ -109,7 +108,7 @@ def check_preparation(kind, cuda, shapes):
 
 def check_kept_model(algorithm, fold, device):
     """On the host, the solver's state gives the scores that the solver itself gave. Importance is the CPU's."""
-    fold, engine = replace(fold, candidates=fold.candidates[-1:]), Batched(LEARNERS[algorithm], device)
+    fold, engine = replace(fold, candidates=fold.candidates[-1:]), Batched(learner_for(algorithm, fold.labels), device)
     batch = replace(batch_of([fold], device), keep_state=True, explain=engine.learner.has_importance)
     found = engine.predictor(batch, solution := engine.solve(batch)).decision_function(fold.X[fold.test_index])
     if batch.explain:
