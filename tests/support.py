@@ -154,7 +154,11 @@ def batch_of(problems, device=None, scale=True):
 def solve(algorithm, *problems, scale=True, device=None, library=None):
     """On the batched engine, unless a library is named."""
     learner, device = learner_for(algorithm, problems[0].labels), device or Cpu()
-    engine = FitByFit(learner, device, library) if library else Batched(learner, device)
+    engine = (
+        FitByFit(learner, device, library or "sklearn")
+        if library or not learner.is_batched
+        else Batched(learner, device)
+    )
     solution = engine.solve(batch_of(problems, device, scale or learner.always_scaled))
     outputs = 0 if solution.scores.shape[-1] == 1 else slice(None)
     results = [

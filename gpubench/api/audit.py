@@ -6,6 +6,7 @@ from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from gpubench._utils.errors import InputError
 from gpubench._utils.files import atomically
@@ -27,9 +28,16 @@ EVERY_LABEL_ONCE = {"noise": 0, "remedies": "none", "balance": False, "predictio
 @dataclass(frozen=True)
 class Audit:
     samples: pd.DataFrame
-    """The most doubtful first: `sample, label, probability_wrong, suspect`, then each model's mean held-out score."""
+    """The most doubtful first: `sample, label, probability_wrong, suspect`, then each model's mean held-out score.
+
+    With many classes, `likely_class` comes before the scores, which are those of the labelled class. For a trait,
+    `expected` does.
+    """
     noise: pd.DataFrame
-    """For each class: how many have its label, how many of those are expected to be wrong, and its flip rate."""
+    """For each class: how many have its label, how many of those are expected to be wrong, and its flip rate.
+
+    Many classes share one rate, and a trait has one row.
+    """
     results: Results
     cannot_tell: str = ""
     """Why the data cannot show which labels are wrong, if so. No sample is then a suspect, and the rates are empty."""
@@ -81,25 +89,32 @@ def _cross_validated(study: Study, folds: int, repeats: int, given: dict[str, An
 
 
 def _weigh(results: Results, pool: Pool) -> Audit:
-    predictions, classes = results.predictions, pool.table.classes
-    if predictions.empty:
+    if results.predictions.empty:
         raise InputError(f"No model could be fitted: {results.failed['message'].iloc[0]}.")
-    scores = predictions.pivot_table("score", "sample", "model", sort=False).astype("f8")
-    labels = predictions.groupby("sample")["label"].first().reindex(scores.index).to_numpy(bool)
-    groups = pd.Series(pool.group_codes, pool.samples)[scores.index].to_numpy()
-    found = estimate_mislabelling(labels, scores.fillna(scores.mean()).to_numpy(), groups)
-    names = np.array(classes)[labels.astype(int)]
-    samples = pd.DataFrame(
-        {"sample": scores.index, "label": names, "probability_wrong": found.wrong, "suspect": found.wrong > 0.5}
-    )
-    samples = samples.join(scores.add_prefix("score_"), on="sample")
-    noise = pd.DataFrame(
-        {
-            "class": classes,
-            "labelled": [np.sum(labels == label) for label in (False, True)],
-            "expected_wrong": [found.wrong[labels == label].sum() for label in (False, True)],
-            **dict(zip(("flip_rate", "flip_rate_low", "flip_rate_high"), found.flip_rates.T.round(6), strict=True)),
-        }
+    names, models, scores = _mean_scores(results.predictions)
+    members, classes = pd.Index(pool.samples).get_indexer(names), np.array(pool.classes)
+    labels, is_many = pool.labels[members], len(classes) > 2
+    found = estimate_mislabelling(labels, scores if is_many else scores[..., 0], pool.group_codes[members])
+    number = labels.astype(int) if len(classes) else np.zeros(len(labels), int)  # of its class; a trait is as one
+    samples = pd.DataFrame({"sample": names, "label": classes[number] if len(classes) else labels})
+    samples = samples.assign(probability_wrong=found.wrong, suspect=found.wrong > 0.5)
+    if is_many:
+        samples["likely_class"] = None if found.likely is None else classes[found.likely]
+    elif not len(classes):
+        samples["expected"] = np.nan if found.likely is None else found.likely
+    samples[[f"score_{model}" for model in models]] = scores[np.arange(len(labels)), :, number * is_many]
+    noise = pd.DataFrame({"class": pool.classes or ["all"]})
+    noise["labelled"], noise["expected_wrong"] = (np.bincount(number, own, len(noise)) for own in (None, found.wrong))
+    noise[["flip_rate", "flip_rate_low", "flip_rate_high"]] = np.broadcast_to(
+        found.flip_rates.round(6), (len(noise), 3)
     )
     ranked = samples.sort_values("probability_wrong", ascending=False, kind="stable", ignore_index=True)
     return Audit(ranked, noise, results, found.cannot_tell)
+
+
+def _mean_scores(predictions: pd.DataFrame) -> tuple[pd.Index, pd.Index, NDArray[np.float64]]:
+    """The samples, the models, and their scores [samples, models, outputs]. A failed fit's are the model's mean."""
+    (sample, samples), (model, models) = (pd.factorize(predictions[name]) for name in ("sample", "model"))
+    each = np.stack(predictions["scores"].tolist()) if "scores" in predictions else predictions[["score"]].to_numpy()
+    means = pd.DataFrame(each, dtype="f8").groupby([sample, model]).mean().unstack()
+    return samples, models, means.fillna(means.mean()).to_numpy().reshape(len(samples), -1, len(models)).swapaxes(1, 2)

@@ -6,6 +6,7 @@ import pandas as pd
 
 from gpubench._utils.threads import using_threads
 from gpubench.estimators.fitted_model import FittedModel
+from gpubench.report.phrases import NAMES, figure
 from gpubench.report.views import CONTEXT, View
 from gpubench.runner.refit import choose_cell, refit
 from gpubench.stats.run_tables import RunTables
@@ -26,8 +27,8 @@ def _cautions(run: RunTables, cell: dict[str, str]) -> list[str]:
     view = View(run, cells[CONTEXT].drop_duplicates(), shown_remedy=cell["remedy"])
     if view.rates and cell["model"] not in view.better_than_guessing:
         cautions.append(
-            f"In its study, {cell['model']} was no better than chance (a balanced accuracy of "
-            f"{own['balanced_accuracy_mean']:.1%}). Do not act on its calls."
+            f"In its study, {cell['model']} was no better than chance (a {NAMES[view.main]} of "
+            f"{figure(view.main, own[f'{view.main}_mean'])}). Do not act on its calls."
         )
     if cell["negatives"] in run.shuffled_negatives:
         start = f"This model learnt from shuffled negatives ({cell['negatives']})"

@@ -22,7 +22,10 @@ class Help(NamedTuple):
 
 
 class LabelKeywords(TypedDict, total=False):
-    label: Annotated[str, Help("The column of labels.", "COLUMN")]
+    label: Annotated[Names, Help("The column of labels; or several, which then share one study.", "COLUMNS")]
+    task: Annotated[
+        Literal["binary", "multiclass", "regression"], Help("Two classes, many, or a trait, if the labels leave doubt.")
+    ]
     positive: Annotated[Any, Help("The label of the positive class, or several.", "VALUES")]
     unlabelled: Annotated[Names, Help("Labels that mean there is none.", "VALUES")]
     carriers_of: Annotated[str, Help("Label the carriers of this variant's minor allele.", "VARIANT")]
@@ -55,7 +58,10 @@ class ModelKeywords(TypedDict, total=False):
     preset: Annotated[Literal["noise", "factorial"], Help("Start from a paper's protocol.")]
     models: Annotated[
         Names | Mapping[str, Any],
-        Help("Such as lasso, svm-linear, svm-radial, knn, forest, tree, naive-bayes, mlp, one-class.", "NAMES"),
+        Help(
+            "Of gblup, lasso, svm-linear, svm-radial, knn, forest, tree, boosting, naive-bayes, mlp, one-class.",
+            "NAMES",
+        ),
     ]
     set: Annotated[Assignments, Help("One value fixes a parameter; several are tuned.", "MODEL.PARAM=VALUES", True)]
     inner_folds: Annotated[int, Help("Folds for tuning (10).", "K")]
@@ -65,14 +71,16 @@ class ModelKeywords(TypedDict, total=False):
 
 
 class MethodKeywords(TypedDict, total=False):
-    noise: Annotated[str | float | Sequence[float], Help("Shares of training labels to flip, as in 0,0.1.", "RATES")]
+    noise: Annotated[
+        str | float | Sequence[float], Help("Shares of training labels to make wrong, as in 0,0.1.", "RATES")
+    ]
     flip: Annotated[Literal["both", "positives", "negatives"], Help("Whose labels may flip (both).")]
     repeats: Annotated[int, Help("Monte Carlo splits (10), or rounds of k-fold.", "N")]
     test_size: Annotated[float, Help("The share that each Monte Carlo split tests (0.3).", "SHARE")]
     folds: Annotated[int, Help("Use k-fold cross-validation.", "K")]
     test: Annotated[Any, Help("Other data: models also learn from all the study's, and score this.", "DATA")]
     test_labels: Annotated[Any, Help("Its labels, if they are not where the study's are.", "FILE")]
-    metric: Annotated[str, Help("What tuning, the winner and the tests go by (balanced_accuracy).", "NAME")]
+    metric: Annotated[str, Help("What tuning, the winner and the tests go by (balanced_accuracy; pearson).", "NAME")]
     importance: Annotated[
         Literal["auto", "permutation", "none"], Help("auto: for models that give it; permutation: for the rest too.")
     ]
@@ -148,7 +156,7 @@ class FitKeywords(LevelKeywords, DeviceKeywords, total=False):
 
 
 class TruthKeywords(TypedDict, total=False):
-    label: Annotated[str, Help("A column of true classes, to judge the calls by.", "COLUMN")]
+    label: Annotated[str, Help("A column of true labels, to judge the calls by.", "COLUMN")]
     unlabelled: Annotated[Names, Help("Labels that mean there is none.", "VALUES")]
 
 

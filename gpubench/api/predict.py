@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from gpubench._utils.errors import InputError
 from gpubench._utils.terminal import Terminal
@@ -15,7 +16,8 @@ from gpubench._utils.wording import counted
 from gpubench.api.keywords import File, FitKeywords, PredictKeywords, keywords_of, with_keywords
 from gpubench.data.new_samples import read_labelled_like, read_new
 from gpubench.estimators.fitted_model import Contents, FittedModel, load_model
-from gpubench.tasks import BinaryTask
+from gpubench.tasks import task_of_labels
+from gpubench.tasks.calibration import ClassCalibration, PredictionError
 
 if TYPE_CHECKING:
     from gpubench.api.results import Results
@@ -34,13 +36,16 @@ def predict(
 ) -> pd.DataFrame:
     """New samples' `sample`, `score`, `predicted`, `class`, and `probability` of being positive.
 
+    With many classes, `predicted` is the class's number, and `probability` that of this class. For a trait,
+    `predicted` is its value, and the last two columns are absent.
+
     A run's model is fitted on all its labelled data, the first time that it is used. If the samples have labels, the
     table gains `label`, and `attrs["metrics"]` holds the metrics of the calls.
 
     Args:
         run: A run's results or its folder; or a fitted model or its file.
         data: The new samples: a path, or a NumPy, CuPy, pandas or cuDF table.
-        labels: Their true classes, if known: an array, a Series, or the path of a labels file.
+        labels: Their true labels, if known: an array, a Series, or the path of a labels file.
         quiet: Print nothing.
     """
     reading: dict[str, Any] = {name: value for name, value in settings.items() if value is not None}
@@ -55,11 +60,15 @@ def predict(
             table, is_labelled = read_labelled_like(
                 source, data, labels, own.classes, own.profile, own.hairpins, terminal
             )
-            calls = model.score_tables(iter([table]), terminal.say)
-            calls["label"] = pd.Series(table.labels, dtype="Int8").where(is_labelled)
-            calls.attrs["metrics"] = _metrics(calls.dropna(subset=["label", "score"]))
+            assert table.labels is not None
+            samples, scores = model.score_tables(iter([table]), terminal.say)
+            calls = model.calls(samples, scores)
+            calls["label"] = pd.Series(table.labels, dtype=calls["predicted"].dtype).where(is_labelled)
+            known = is_labelled & calls["score"].notna().to_numpy()
+            calls.attrs["metrics"] = _metrics(own, table.labels[known], scores[known])
         else:
-            calls = model.score_tables(read_new(source, data, own.profile, own.hairpins, terminal), terminal.say)
+            tables = read_new(source, data, own.profile, own.hairpins, terminal)
+            calls = model.calls(*model.score_tables(tables, terminal.say))
     for line in (describe(own), *_confidence(own, calls.dropna(subset="score")), *own.cautions):
         terminal.say(line)
     return calls
@@ -77,13 +86,31 @@ def _model_of(run: Any, choice: dict[str, Any]) -> FittedModel:
 
 def describe(model: Contents) -> str:
     scorer = model.scorer
+    meaning = f" A prediction of 1 means {model.classes[1]!r}." if len(model.classes) == 2 else ""
     return (
-        f"The model is {model.name} {json.dumps(scorer.params)}, fitted on {scorer.n_train:,} samples. "
-        f"A prediction of 1 means {model.classes[1]!r}.{'' if scorer.converged else ' The fit reached its step limit.'}"
+        f"The model is {model.name} {json.dumps(scorer.params)}, fitted on {scorer.n_train:,} samples."
+        f"{meaning}{'' if scorer.converged else ' The fit reached its step limit.'}"
     )
 
 
 def _confidence(model: Contents, calls: pd.DataFrame) -> Iterator[str]:
+    if isinstance(learnt := model.scorer.calibration, PredictionError):
+        yield (
+            f"Out of fold, its predictions had a correlation of {learnt.pearson:.2f} with the trait, and a typical "
+            f"error (RMSE) of {learnt.rmse:.3g}."
+        )
+        return
+    chance = calls["probability"]
+    if isinstance(learnt, ClassCalibration):
+        yield f"If the classes are as common as in the study, expect {learnt.accuracy:.1%} of the calls to be right."
+    else:
+        yield from _predictive_values(model)
+        chance = chance.where(calls["predicted"] == 1, 1 - chance)
+    count = f"{(chance < SURE).sum():,} of {counted(len(calls), 'call')}"
+    yield f"Too uncertain to trust, with under {SURE:.0%} chance of being right: {count}."
+
+
+def _predictive_values(model: Contents) -> Iterator[str]:
     scorer, share = model.scorer, model.scorer.prevalence
     right, wrong = np.array(
         [[share * scorer.tpr, (1 - share) * scorer.tnr], [(1 - share) * (1 - scorer.tnr), share * (1 - scorer.tpr)]]
@@ -96,15 +123,13 @@ def _confidence(model: Contents, calls: pd.DataFrame) -> Iterator[str]:
     yield f"If {share:.1%} of such samples are positive, as in the study, expect {' and '.join(parts)} to be right."
     if not scorer.tpr:
         yield "Out of fold, it called no positive rightly. Go by probability, or use a run with --remedies threshold."
-    doubtful = int((calls["probability"].where(calls["predicted"] == 1, 1 - calls["probability"]) < SURE).sum())
-    count = f"{doubtful:,} of {counted(len(calls), 'call')}"
-    yield f"Too uncertain to trust, with under {SURE:.0%} chance of being right: {count}."
 
 
-def _metrics(calls: pd.DataFrame) -> dict[str, float]:
-    if calls.empty:
+def _metrics(model: Contents, y: NDArray[Any], scores: NDArray[Any]) -> dict[str, float]:
+    if not len(y):
         raise InputError("No sample has both a label and a score. Check the labels.")
-    task, (y, predicted) = BinaryTask(), (calls[name].to_numpy(bool)[None] for name in ("label", "predicted"))
-    counts = task.test_statistics(y, calls["score"].to_numpy()[None, :, None], predicted, np.ones_like(y))
+    task, scores = task_of_labels(y, n_classes=len(model.classes)), scores.reshape(1, len(y), -1)
+    predicted: Any = task.predict(scores, np.float64(model.scorer.threshold))
+    counts = task.test_statistics(y[None], scores, predicted, np.ones((1, len(y)), bool))
     found = counts | task.metrics(counts)
     return {name: found[name].item() for name in (*task.count_names, *task.metric_names)}

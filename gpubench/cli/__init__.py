@@ -23,7 +23,7 @@ app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_
 
 @app.callback()
 def overview() -> None:
-    """Which classifier to trust on your data, and how wrong your labels can be before it breaks."""
+    """Which model to trust on your data, and how wrong your labels can be before it breaks."""
 
 
 app.command()(demo)

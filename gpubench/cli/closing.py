@@ -13,7 +13,7 @@ from gpubench._utils.terminal import plain_console, printable
 from gpubench._utils.wording import counted
 from gpubench.api.results import Results
 from gpubench.report.files import PAGE
-from gpubench.report.phrases import NAMES, level, number, simulated_note, span, subject
+from gpubench.report.phrases import NAMES, bare, level, simulated_note, span, subject, unit
 from gpubench.stats.factors import varying
 
 MOST_LINES = 40  # beyond this, a line for each level of each factor
@@ -47,14 +47,18 @@ def print_answers(results: Results, folder: Path, *, page: bool) -> None:
 def closing_cells(summary: pd.DataFrame) -> tuple[str, pd.DataFrame]:
     """What the cells are; and their text, with a column for each model."""
     factors = [name for name in varying(summary) if name != "model"] or ["noise"]
+    main = "pearson" if "pearson_mean" in summary else "balanced_accuracy"
+    title = f"Mean {NAMES[main]}{unit(main, ' (%)')}"
     if len(factors) < 3 and len(summary.drop_duplicates(factors)) <= MOST_LINES:
+        if "tpr_mean" not in summary:
+            return title, _means(summary, factors, main)
         tpr, tnr = (_means(summary, factors, metric) for metric in ("tpr", "tnr"))
         return "Mean TPR / TNR (%)", tpr + "/" + tnr.map("{:>4}".format)
     blocks = []
     for factor in factors:
-        means = _means(summary, [factor], "balanced_accuracy")
+        means = _means(summary, [factor], main)
         blocks += [pd.DataFrame("", [NAMES[factor]], means.columns), means.rename(index=" {}".format)]
-    return "Mean balanced accuracy (%)", pd.concat(blocks).rename_axis(index="")
+    return title, pd.concat(blocks).rename_axis(index="")
 
 
 def _means(summary: pd.DataFrame, factors: list[str], metric: str) -> pd.DataFrame:
@@ -63,7 +67,7 @@ def _means(summary: pd.DataFrame, factors: list[str], metric: str) -> pd.DataFra
         ", ".join(map(level, factors, levels)): own.groupby("model")[f"{metric}_mean"].mean().reindex(models)
         for levels, own in summary.groupby(factors, sort=False)
     }
-    cells = pd.DataFrame(means).T.map(lambda share: number(share).replace("100.0", "100"))
+    cells = pd.DataFrame(means).T.map(lambda share: bare(metric, share).replace("100.0", "100"))
     return cells.rename_axis(index=", ".join(factors))
 
 

@@ -35,5 +35,5 @@ def _memory(plan: Plan, name: str) -> str:
     """For one split. A fit-by-fit engine needs the float64 matrix and a fold's copy of it."""
     shape, model, needed = plan.largest, plan.study.models[name], 16 * plan.largest.n_rows * plan.largest.n_features
     if plan.placements[name].engine == "batched":
-        needed = sum(model.learner.memory(shape, model.candidate_count))
+        needed = sum(model.learner.memory(shape, model.candidate_count, plan.task.n_outputs))
     return f"{-(-needed // 10**6):,} MB"

@@ -26,14 +26,14 @@ def run(data: Data, out: Out = None, dry_run: DryRun = False, no_report: NoRepor
 
 @with_options(*STUDY, *MACHINES)
 def demo(
-    name: Annotated[str, typer.Argument(metavar="[noise|factorial]", help="Which study.")] = "noise",
-    full: Annotated[bool, typer.Option("--full", help="The paper's whole grid.")] = False,
+    name: Annotated[str, typer.Argument(metavar="[noise|factorial|traits]", help="Which study.")] = "noise",
+    full: Annotated[bool, typer.Option("--full", help="The whole grid.")] = False,
     out: Out = None,
     dry_run: DryRun = False,
     no_report: NoReport = False,
     **options: Any,
 ) -> None:
-    """Run a paper's study on packaged, simulated data."""
+    """Run a paper's study, or one of traits, on packaged, simulated data."""
     from gpubench.api.run import request_for
     from gpubench.demo import demo_study
 

@@ -11,6 +11,8 @@ from gpubench.cli.options import DATA, MACHINES, READING, LabelsFile, with_optio
 from gpubench.cli.run import Data, Out
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from gpubench.api.audit import Audit
 
 SHOWN = 10
@@ -76,7 +78,7 @@ def predict(
     for path, table in tables.items():
         with atomically(path) as draft:
             write_csv(table, draft)
-    print(printable(f"Wrote {out}: {calls['predicted'].sum():,} of {len(calls):,} samples are predicted positive."))
+    print(printable(f"Wrote {out}: {_tally(calls)}."))
     if "label" in options:
         known = (
             f"{name} {value:.4g}" if value % 1 else f"{name} {value:.0f}"
@@ -84,6 +86,18 @@ def predict(
             if pd.notna(value)
         )
         print(printable(f"Wrote {for_metrics}: {', '.join(known)}."))
+
+
+def _tally(calls: "pd.DataFrame") -> str:
+    predicted = calls["predicted"]
+    if "class" not in calls:
+        return (
+            f"{predicted.count():,} of {len(calls):,} samples have a value, from {predicted.min():.4g} to "
+            f"{predicted.max():.4g}"
+        )
+    if predicted.dtype == "Int8":
+        return f"{predicted.sum():,} of {len(calls):,} samples are predicted positive"
+    return f"{predicted.count():,} of {len(calls):,} samples are assigned, to {predicted.nunique():,} of the classes"
 
 
 def _files_of(folder: Path) -> list[Path]:
@@ -116,9 +130,23 @@ def _verdicts(found: "Audit") -> list[str]:
         f"(95% interval {low:.1%} to {high:.1%})."
         for name, labelled, wrong, rate, low, high in found.noise.itertuples(index=False)
     ]
+    if found.results.task != "binary":
+        total, (*_, rate, low, high) = found.noise[["labelled", "expected_wrong"]].sum(), found.noise.iloc[0]
+        wrong = "labels are wrong" if found.results.task == "multiclass" else "values belong to another sample"
+        lines = [
+            f"About {total['expected_wrong']:,.1f} of {total['labelled']:,.0f} {wrong}: {rate:.1%} "
+            f"(95% interval {low:.1%} to {high:.1%})."
+        ]
     lines.append(f"Labels more likely wrong than right: {len(suspects):,}.")
     lines += ["Check them before you relabel: a sample that the features cannot explain looks the same."] * bool(
         len(suspects)
     )
-    shown = suspects.head(SHOWN).itertuples()
-    return lines + [f"  {row.sample}  labelled {row.label!r}  {row.probability_wrong:.1%}" for row in shown]
+    return lines + [_suspect(row) for row in suspects.head(SHOWN).to_dict("records")]
+
+
+def _suspect(row: dict[Any, Any]) -> str:
+    label = (
+        f"has {row['label']:.4g}, expected {row['expected']:.4g}" if "expected" in row else f"labelled {row['label']!r}"
+    )
+    likely = f", looks like {row['likely_class']!r}" if "likely_class" in row else ""
+    return f"  {row['sample']}  {label}{likely}  {row['probability_wrong']:.1%}"

@@ -64,7 +64,10 @@ class ExternalReader:
             "data": like.data,
             "categories": pool.table.categories,
         }
-        if self.labels is not None:
+        labels = self.labels
+        if pool.label_column in getattr(labels, "columns", ()):
+            labels = labels[pool.label_column]
+        if labels is not None:
             settings |= {"label": None, "carriers_of": None}
         elif self.study.test_labels:
             label = like.label or read_table(self.study.test_labels).names[-1]
@@ -74,12 +77,15 @@ class ExternalReader:
             return replace(table, labels=np.ones(len(table.samples), bool)), np.ones(len(table.samples), bool)
         else:
             settings["labels"] = like.labels
-        return read_like(source_from(**settings), data, self.labels, pool.table.classes, pool.table.carried)
+        return read_like(source_from(**settings), data, labels, pool.classes, pool.table.carried)
 
     def _aligned(self, table: Dataset, pool: Pool) -> tuple[Pool, NDArray[np.bool_]]:
-        """No model is fitted yet, so each feature is taken to matter by how well it tells the classes apart."""
-        known = replace(pool.table.take_samples(pool.rows), labels=pool.labels)
-        telling = (unit_columns(known.with_nan(np.float32)) @ unit_columns(pool.labels[:, None] * 1.0)[0]) ** 2 + 1e-9
+        """No model is fitted yet, so each feature is taken to matter by how well it follows the labels."""
+        known = replace(pool.table.take_samples(pool.rows), labels=pool.labels, classes=pool.classes)
+        targets = (
+            pool.labels[:, None] == np.arange(len(pool.classes)) if len(pool.classes) > 2 else pool.labels[:, None]
+        )
+        telling = ((unit_columns(known.with_nan(np.float32)) @ unit_columns(targets * 1.0).T) ** 2).sum(axis=1) + 1e-9
         values, usable = in_line(table, profile_of(known), telling / telling.sum(), self.study.min_call_rate, self.say)
         aligned = replace(
             known.take_samples(np.zeros(0, int)),

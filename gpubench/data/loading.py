@@ -5,6 +5,8 @@ from dataclasses import dataclass, field, replace
 from itertools import product
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from gpubench import io
 from gpubench._utils.errors import InputError
 from gpubench._utils.terminal import Terminal
@@ -14,7 +16,8 @@ from gpubench.data.external import ExternalReader
 from gpubench.data.pool import Pool
 from gpubench.data.relatives import families_in_table, with_families
 from gpubench.data.sets import SetReader
-from gpubench.io.dataset import Dataset
+from gpubench.io.dataset import Dataset, task_name
+from gpubench.io.reading import read_each_label
 from gpubench.rna import MapChunks, is_fasta
 from gpubench.study import EXTERNAL, Study
 from gpubench.study.layers import NOT_FILES, SHUFFLES
@@ -33,6 +36,7 @@ class InMemory(NamedTuple):
 
 @dataclass
 class Inputs:
+    study: Study  # with its task settled
     pools: list[Pool] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     dropped_samples: dict[str, list[str]] = field(default_factory=dict)  # for their call rate, by dataset
@@ -46,7 +50,7 @@ class Inputs:
 
 def read_inputs(study: Study, given: InMemory, terminal: Terminal) -> Inputs:
     """Hairpins are not folded yet, since that is slow: their pools are good for planning until `fill` is called."""
-    inputs = Inputs()
+    inputs = Inputs(study)
 
     def say(line: str) -> None:
         inputs.notes.append(_without_folders(line, study))
@@ -59,6 +63,7 @@ def read_inputs(study: Study, given: InMemory, terminal: Terminal) -> Inputs:
         raise InputError("Give the data once: either name files in the study or pass a table.")
     sets = SetReader(study, say, well_called) if study.positives or is_fasta(study.data or "") else None
     pools = list(sets.pools() if sets else _labelled_pools(study, given, say, well_called))
+    inputs.study = study.for_task(_task_of(pools))
     if given.group is not None and (sets or study.group):
         raise InputError("An array of groups goes with labelled data, in place of a column: leave one out.")
     if (study.test_labels or given.test_labels is not None) and EXTERNAL not in study.repeats_by_scheme:
@@ -74,6 +79,14 @@ def read_inputs(study: Study, given: InMemory, terminal: Terminal) -> Inputs:
         inputs.pools.append(pool)
     inputs.hairpin_sets = sets if sets and sets.are_hairpins else None
     return inputs
+
+
+def _task_of(pools: list[Pool]) -> str:
+    tasks = {task_name(pool.labels): pool.dataset for pool in pools}
+    if len(tasks) > 1:
+        kinds = " and ".join(f"{dataset} is {task}" for task, dataset in tasks.items())
+        raise InputError(f"A study has one task, but {kinds}. Run them apart, or give them all one with --task.")
+    return next(iter(tasks))
 
 
 def _by_relatives(
@@ -99,9 +112,11 @@ def _by_relatives(
 def _with_test_sets(pools: list[Pool], reader: ExternalReader) -> list[Pool]:
     sources, read = _sources(reader.study), {}
     for pool in pools:
-        if (key := (pool.table, pool.rows.tobytes())) not in read:
-            read[key] = reader.for_pool(pool, sources.get(pool.dataset, reader.study.source()))
-    return [replace(pool, external=read[pool.table, pool.rows.tobytes()]) for pool in pools]
+        if (key := (pool.table, pool.rows.tobytes(), pool.label_column)) not in read:
+            source = sources.get(pool.dataset) or sources.get(pool.table.name) or reader.study.source()
+            label = pool.label_column if source.label else None
+            read[key] = reader.for_pool(pool, source.model_copy(update={"label": label}))
+    return [replace(pool, external=read[pool.table, pool.rows.tobytes(), pool.label_column]) for pool in pools]
 
 
 def _own_negatives(pool: Pool) -> Pool | None:
@@ -129,12 +144,24 @@ def _labelled_pools(
             "not with labelled data."
         )
     for name, source in _sources(study).items():
-        table = io.read_labelled(source, given.data, given.labels, given.group)
-        table = replace(table, name=name or table.name)
-        for line in (io.describe(table), *table.notes):
-            say(line)
-        table = well_called(table)
-        yield from (Pool.of(table.name, table, negatives) for negatives in study.negatives)
+        tables, shared = read_each_label(source, given.data, given.labels, given.group), list[Dataset]()
+        last_notes: tuple[str, ...] = ()
+        for column, table in tables.items():
+            table = replace(table, name=f"{name} {column}".strip() if len(tables) > 1 else name or table.name)
+            for line in (io.describe(table), *(note for note in table.notes if note not in last_notes)):
+                say(line)
+            last_notes = table.notes
+            pool = replace(Pool.of(table.name, table := well_called(table)), label_column=column)
+            # Traits that were measured on the same samples share one table, and so its splits' matrices and kernels.
+            shared.append(
+                next((own for own in shared if _is_same_matrix(own, table)), replace(table, name=name or table.name))
+            )
+            yield from (replace(pool, table=shared[-1], negatives=negatives) for negatives in study.negatives)
+
+
+def _is_same_matrix(one: Dataset, other: Dataset) -> bool:
+    """For two that were read from one file."""
+    return np.array_equal(one.samples, other.samples) and np.array_equal(one.features, other.features)
 
 
 def _sources(study: Study) -> dict[str, io.Source]:

@@ -40,7 +40,7 @@ def read_labelled_like(
     source: io.Source,
     data: Any,
     labels: Any,
-    classes: tuple[str, str],
+    classes: tuple[str, ...],
     known: Profile,
     hairpins: Hairpins,
     terminal: Terminal,

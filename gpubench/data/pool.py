@@ -36,9 +36,11 @@ class Pool:
     table: Dataset
     rows: NDArray[np.intp]
     samples: NDArray[np.str_]
-    labels: NDArray[np.bool_]
+    labels: NDArray[Any]  # as `Dataset` has them. The traits of a study share a table, so its own may be another's.
     groups: NDArray[np.str_]  # a sample's own id, where it has no group
     is_test: NDArray[np.bool_] | None = None
+    classes: tuple[str, ...] = ("negative", "positive")
+    label_column: str = ""  # where the labels had one
     shuffle: str | None = None
     content: bytes = b""  # stands for the table's values in the fingerprint
     relatives: str = "ignore"  # or "group", once `groups` keeps them together
@@ -56,9 +58,8 @@ class Pool:
         """A labelled table as it is."""
         assert table.labels is not None
         groups = table.samples if table.groups is None else table.groups
-        return cls(
-            dataset, negatives, table, np.arange(len(groups)), table.samples, table.labels, groups, table.is_test
-        )
+        rows = np.arange(len(groups))
+        return cls(dataset, negatives, table, rows, table.samples, table.labels, groups, table.is_test, table.classes)
 
     @cached_property
     def with_external(self) -> Self:
@@ -110,4 +111,6 @@ class Pool:
             digest.update(np.ascontiguousarray(self.table.values[self.rows]).data)
         for array in (self.sample_keys, self.group_keys, self.labels, self.is_test):
             digest.update(b"" if array is None else array.tobytes())
+        if len(self.classes) > 2:  # results name them
+            digest.update("\0".join(self.classes).encode())
         return digest.hexdigest()

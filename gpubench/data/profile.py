@@ -33,7 +33,7 @@ class Profile(NamedTuple):
     highest: Floats
     mean: Floats
     sd: Floats
-    least_sd: Floats  # of measurements: within the tighter class, by its quartiles
+    least_sd: Floats  # of measurements: within the tightest class or half of a trait, by its quartiles
     neighbours: NDArray[np.int32]  # of markers: [features, NEIGHBOURS], those in strongest LD
     linkage: NDArray[np.int8]  # the correlation with each, in hundredths
 
@@ -56,15 +56,9 @@ def profile_of(table: Dataset) -> Profile:
     with warnings.catch_warnings(action="ignore"):  # a feature may be all gaps, or of extreme size
         whole = sample if is_coded else table.values
         summary = [function(whole, axis=0).astype("f8") for function in (np.nanmin, np.nanmax, np.nanmean, plain_sd)]
+        parts = table.labels if table.classes else table.labels > np.median(table.labels)
         least_sd = (
-            nothing
-            if is_coded
-            else np.fmin(
-                *(
-                    quartile_sd(whole[table.labels == own])
-                    for own in table.labels[[table.labels.argmin(), table.labels.argmax()]]
-                )
-            )
+            nothing if is_coded else np.fmin.reduce([quartile_sd(whole[parts == own]) for own in np.unique(parts)])
         )
     shares = dict(zip(codes.tolist(), (counts / counts.sum()).tolist(), strict=True)) if is_coded else {}
     return Profile(

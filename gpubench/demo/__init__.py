@@ -1,4 +1,4 @@
-"""The two papers' studies on packaged, simulated data. The study files are beside this one."""
+"""The two papers' studies, and one of traits, on packaged, simulated data. The study files are beside this one."""
 
 from pathlib import Path
 from typing import Any
@@ -10,6 +10,7 @@ from gpubench.study import Study
 QUICK: dict[str, dict[str, Any]] = {
     "noise": {"noise": [0, 0.05, 0.1, 0.2], "repeats": 3, "inner_folds": 3},
     "factorial": {"repeats": 20},
+    "traits": {"noise": [0, 0.1, 0.2], "repeats": 3, "inner_folds": 3},
 }
 """What each demo cuts down, unless the whole grid is asked for."""
 

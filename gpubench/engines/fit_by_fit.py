@@ -32,7 +32,7 @@ WORTH_A_KERNEL = 100  # features, from which even one fit is faster on a precomp
 class Fitted(NamedTuple):
     scores: NDArray[np.floating]  # [candidates, test rows, outputs]
     converged: NDArray[np.bool_]
-    score: Callable[[Array], NDArray[Any]] | None  # the last model, if it is to be kept
+    state: tuple[Any, ...]  # if it is to be kept: the last model's scoring function, and any of `Fold.models`
     weights: NDArray[Any]  # its own, if they are wanted
 
 
@@ -61,7 +61,8 @@ class FitByFit(Engine):
     def predictor(self, batch: Batch, solution: Solution) -> Predictor:
         stack = batch.stack.part(slice(matrix := int(batch.matrix[0]), matrix + 1), batch.stack.device)
         scaler = Scaler(0.0, 1.0) if self._takes_raw_values(batch) else stack.host_scaler(batch.scale)
-        return LibraryModel(self, scaler, *solution.state)
+        score, *models = solution.state
+        return (self.learner.exported(models[0], scaler) if models else None) or LibraryModel(self, scaler, score)
 
     def _solve(self, batch: Batch) -> Solution:
         """In processes, since small fits hold the GIL. A Dask worker may not start any: its cluster has the cores."""
@@ -78,7 +79,7 @@ class FitByFit(Engine):
                 solution.failure[problem] = fitted
                 continue
             solution.scores[problem, candidates, : batch.n_test[problem]] = fitted.scores
-            solution.converged[problem, candidates], solution.state = fitted.converged, (fitted.score,)
+            solution.converged[problem, candidates], solution.state = fitted.converged, fitted.state
             solution.weights[problem, : len(fitted.weights)] = fitted.weights
         return solution
 
@@ -164,7 +165,9 @@ def fit_fold(
             weights = learner.weights_of(fold.models[0], fold) if explain else np.zeros(0)
     except Exception as error:
         return reason_for(error)
-    return Fitted(np.array(scores, fold.task.score_dtype), np.array(converged), score if keep else None, weights)
+    return Fitted(
+        np.array(scores, fold.task.score_dtype), np.array(converged), (score, *fold.models) if keep else (), weights
+    )
 
 
 def _returning_host_arrays(library: Any) -> Any:

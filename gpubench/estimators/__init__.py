@@ -7,7 +7,8 @@ from gpubench._utils.lazy import lazy_names
 if TYPE_CHECKING:
     from gpubench.estimators.classifier import Classifier
     from gpubench.estimators.fitted_model import FittedModel
+    from gpubench.estimators.regressor import Regressor
 
-__all__ = ["Classifier", "FittedModel"]
+__all__ = ["Classifier", "FittedModel", "Regressor"]
 
-__getattr__ = lazy_names(__name__, Classifier="classifier", FittedModel="fitted_model")
+__getattr__ = lazy_names(__name__, Classifier="classifier", FittedModel="fitted_model", Regressor="regressor")

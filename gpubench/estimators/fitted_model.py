@@ -23,7 +23,8 @@ from gpubench.io.files import blaming
 from gpubench.io.source import Source, source_from
 from gpubench.store.model_files import WHAT, read_model, write_model
 
-Rows = NDArray[np.bool_]
+Scored = tuple[NDArray[np.str_], NDArray[np.floating]]
+"""Samples, and their scores."""
 
 
 @storable
@@ -31,7 +32,7 @@ class Contents(NamedTuple):
     """All that a model file holds."""
 
     name: str
-    classes: tuple[str, str]  # the negative, then the positive
+    classes: tuple[str, ...]  # of two, the negative first; none for a trait
     scorer: Scorer
     profile: Profile
     reading: dict[str, Any]  # the study's settings that new files are read with
@@ -52,8 +53,8 @@ class FittedModel:
 
     @property
     def classes_(self) -> NDArray[Any]:
-        """The negative class, then the positive: as numbers or truth values, if that is what the labels were."""
-        names = np.array(self.contents.classes)
+        """As numbers or truth values, if that is what the labels were. Of two, the negative is first."""
+        names = np.array(self.contents.classes, str)
         if names.tolist() == ["False", "True"]:
             return names == "True"
         return names.astype(int) if all(name.removeprefix("-").isdecimal() for name in names) else names.astype(object)
@@ -68,19 +69,20 @@ class FittedModel:
         return dict(self.contents.scorer.params)
 
     def predict(self, data: Any, **reading: Any) -> NDArray[Any]:
-        """Each sample's class."""
-        called = self._calls(data, reading)["predicted"]
+        """Each sample's class, or its value of the trait."""
+        called = self.calls(*self._scores(data, reading))["predicted"]
+        if not self.contents.classes:
+            return called.to_numpy()
         classes = self.classes_[called.fillna(0).to_numpy(int)]
         return np.where(called.isna(), np.array(None), classes) if called.isna().any() else classes
 
     def predict_proba(self, data: Any, **reading: Any) -> NDArray[np.float64]:
-        """[samples, `classes_`], calibrated for samples among which positives are as common as in the study."""
-        positive = self._calls(data, reading)["probability"].to_numpy()
-        return np.column_stack([1 - positive, positive])
+        """[samples, `classes_`], calibrated for samples among which each class is as common as in the study."""
+        return self.contents.scorer.probabilities(self.decision_function(data, **reading))
 
-    def decision_function(self, data: Any, **reading: Any) -> NDArray[np.float32]:
-        """The model's own scores, as in a study."""
-        return self._calls(data, reading)["score"].to_numpy()
+    def decision_function(self, data: Any, **reading: Any) -> NDArray[np.floating]:
+        """The model's own scores, as in a study. With many classes they are [samples, `classes_`]."""
+        return self._scores(data, reading)[1]
 
     def save(self, path: str | PathLike[str]) -> None:
         if not self.can_be_saved:
@@ -99,22 +101,29 @@ class FittedModel:
             **self.contents.reading | {"data": data if isinstance(data, str | PathLike) else None} | reading
         )
 
-    def score_tables(self, tables: Iterator[Dataset], say: Callable[[str], None]) -> pd.DataFrame:
-        """`sample, score, predicted, class, probability`. Only one table's values are held at a time."""
-        own, parts = self.contents, []
+    def score_tables(self, tables: Iterator[Dataset], say: Callable[[str], None]) -> Scored:
+        """Only one table's values are held at a time."""
+        own, samples, scores = self.contents, [], []
         for table in tables:
             X, usable = in_line(table, own.profile, own.scorer.reliance, own.min_call_rate, say)
-            scores = np.full(len(X), np.nan, "f4")
-            scores[usable] = own.scorer.scores(X if usable.all() else X[usable])
-            parts.append(pd.DataFrame({"sample": table.samples, "score": scores}))
-        frame = pd.concat(parts, ignore_index=True)
-        scores, unscored = frame["score"].to_numpy(), frame["score"].isna()
-        called = own.scorer.decide(scores)
-        frame["predicted"] = pd.Series(called, dtype="Int8").mask(unscored)
-        frame["class"] = pd.Series(own.classes).take(called.view("i1")).reset_index(drop=True).mask(unscored)
-        return frame.assign(probability=own.scorer.calibration.probability(scores))
+            samples.append(table.samples)
+            scores.append(own.scorer.no_scores(len(X)))
+            scores[-1][usable] = own.scorer.scores(X if usable.all() else X[usable])
+        return np.concatenate(samples), np.concatenate(scores)
 
-    def _calls(self, data: Any, reading: dict[str, Any]) -> pd.DataFrame:
+    def calls(self, samples: NDArray[np.str_], scores: NDArray[np.floating]) -> pd.DataFrame:
+        """`sample, score, predicted`; and unless it is a trait, `class` and `probability`."""
+        scorer, classes = self.contents.scorer, self.contents.classes
+        frame = pd.DataFrame({"sample": samples, "score": scores.reshape(len(samples), -1).max(axis=1)})
+        if not classes:
+            return frame.assign(predicted=scores)
+        called, unscored = scorer.decide(scores), frame["score"].isna()
+        frame["predicted"] = pd.Series(called, dtype="Int8" if len(classes) == 2 else "Int16").mask(unscored)
+        frame["class"] = pd.Series(classes).take(called).reset_index(drop=True).mask(unscored)
+        shown = 1 if len(classes) == 2 else called
+        return frame.assign(probability=scorer.probabilities(scores)[np.arange(len(frame)), shown])
+
+    def _scores(self, data: Any, reading: dict[str, Any]) -> Scored:
         source, silent = self.source_for(data, reading), Terminal(quiet=True)
         with using_threads(None):
             tables = read_new(

@@ -14,13 +14,16 @@ from gpubench.study.hardware import place, preparing_device, probe, wants_gpu
 ROOM_TO_PREPARE = 6  # times the table's size
 
 
-def fit_on_all(study: Study, pool: Pool, prevalence: float, with_reliance: bool = True) -> tuple[Scorer, np.ndarray]:
+def fit_on_all(
+    study: Study, pool: Pool, as_if_equal: bool = False, with_reliance: bool = True
+) -> tuple[Scorer, np.ndarray]:
     """The study has one model, remedy and feature set. Also returns the table's columns that the model takes."""
     hardware, (name,), (remedy,) = probe(wants_gpu(study)), study.models, study.remedies
     device = open_device(preparing_device(study, ROOM_TO_PREPARE * pool.table.values.nbytes, hardware))
     only = np.zeros(1, np.intp), np.array(list(study.feature_sets))
     matrices = prepare_matrices(device, whole_pool(study, pool), *only, for_new_samples=True)
-    engine = open_engine(place(study, name, matrices.stack.shape, hardware), study.models[name].learner)
-    return fit_scorer(engine, matrices, name, remedy, prevalence, with_reliance), matrices.raw_features[
+    placement = place(study, name, matrices.stack.shape, hardware, matrices.splits.task.n_outputs)
+    engine = open_engine(placement, study.models[name].learner)
+    return fit_scorer(engine, matrices, name, remedy, as_if_equal, with_reliance), matrices.raw_features[
         matrices.raw_features >= 0
     ]

@@ -19,7 +19,15 @@ from gpubench.resampling.matrices import Matrices
 from gpubench.solvers.backends import open_device
 from gpubench.solvers.stack import Stack
 from gpubench.study.model import plain
-from gpubench.tasks.calibration import Calibration, fit_calibration
+from gpubench.tasks import Task
+from gpubench.tasks.calibration import (
+    Calibration,
+    ClassCalibration,
+    PredictionError,
+    fit_calibration,
+    fit_class_calibration,
+)
+from gpubench.tasks.trait_metrics import trait_metric
 
 VALUES_AT_ONCE = 2**20  # of new samples, or of their distances from the training samples
 RIDGE = 0.1  # of the mean eigenvalue
@@ -30,18 +38,18 @@ class Scorer(NamedTuple):
     steps: tuple[Step, ...]
     predictor: Predictor
     threshold: float
-    calibration: Calibration
+    calibration: Calibration | ClassCalibration | PredictionError  # for two classes, many, or a trait
     reliance: NDArray[np.float64]  # each feature's share, before any is dropped; for the checks of new files
     params: dict[str, Any]  # the winning candidate, and what a remedy decided
     n_train: int
     converged: bool
-    prevalence: float  # the share of positives that the calibration is for
-    tpr: float  # out of fold
-    tnr: float
+    prevalence: float = np.nan  # of two classes: the share of positives that the calibration is for
+    tpr: float = np.nan  # the same, out of fold
+    tnr: float = np.nan
 
-    def scores(self, X: NDArray[Any]) -> NDArray[np.float32]:
+    def scores(self, X: NDArray[Any]) -> NDArray[np.floating]:
         """`X` has the features that the model was given, before any was dropped. It may have gaps."""
-        cpu, scores = open_device("cpu"), np.zeros(len(X), "f4")
+        cpu, scores = open_device("cpu"), self.no_scores(len(X))
 
         def score(block: slice) -> None:
             stack = Stack.of(cpu, [X[block]], [0])
@@ -55,8 +63,23 @@ class Scorer(NamedTuple):
         )  # not known to be safe in threads
         return scores
 
-    def decide(self, scores: NDArray[np.float32]) -> NDArray[np.bool_]:
-        return scores > np.float64(self.threshold)
+    def no_scores(self, count: int) -> NDArray[np.floating]:
+        """NaN for each sample, and with many classes for each of those."""
+        classes = self.calibration.offsets.shape if isinstance(self.calibration, ClassCalibration) else ()
+        return np.full((count, *classes), np.nan, "f8" if isinstance(self.calibration, PredictionError) else "f4")
+
+    def decide(self, scores: NDArray[np.floating]) -> NDArray[np.intp]:
+        """Each sample's class, by its number."""
+        return scores.argmax(axis=1) if scores.ndim > 1 else (scores > np.float64(self.threshold)).astype(np.intp)
+
+    def probabilities(self, scores: NDArray[np.floating]) -> NDArray[np.float64]:
+        """[samples, classes]"""
+        if isinstance(self.calibration, PredictionError):
+            raise InputError("The model predicts a trait, and so has no classes or probabilities. Use predict.")
+        if isinstance(self.calibration, ClassCalibration):
+            return np.exp(self.calibration.log_probabilities(scores))
+        positive = self.calibration.probability(scores)
+        return np.column_stack([1 - positive, positive])
 
     @property
     def samples_held(self) -> int:
@@ -65,9 +88,12 @@ class Scorer(NamedTuple):
 
 
 def fit_scorer(
-    engine: Engine, matrices: Matrices, name: str, remedy: str, prevalence: float, with_reliance: bool
+    engine: Engine, matrices: Matrices, name: str, remedy: str, as_if_equal: bool, with_reliance: bool
 ) -> Scorer:
-    """On the training rows of the only matrix, which was prepared `for_new_samples`."""
+    """On the training rows of the only matrix, which was prepared `for_new_samples`.
+
+    With `as_if_equal`, probabilities are for samples among which all classes are equally common.
+    """
     cell, n_train = Cells(np.zeros(1, np.intp), np.zeros(1), np.array([remedy])), int(matrices.stack.n_train[0])
     refits = plan_refits(engine, matrices, name, cell, always_out_of_fold=True)
     any_row = {"test_index": np.zeros((1, 1), "i4"), "n_test": np.ones(1, "i4")}  # a solver must have one to score
@@ -75,20 +101,31 @@ def fit_scorer(
     solution = engine.solve(batch)
     if reason := solution.failure[0] or refits.tuning.failure[0]:
         raise InputError(f"{name} cannot be fitted: {reason}.")
-    y, out_of_fold, threshold = batch.y[0], refits.tuning.out_of_fold[0, :, 0], float(refits.threshold[0])
+    threshold = float(refits.threshold[0])
     return Scorer(
         steps=matrices.preprocessor.steps_on_host(matrices.stack.device),
         predictor=(predictor := engine.predictor(batch, solution)),
         threshold=threshold,
-        calibration=fit_calibration(out_of_fold, y, prevalence),
         reliance=_reliance(engine, batch, solution, predictor, matrices) if with_reliance else np.zeros(0),
         params={key: plain(own) for key, own in (batch.candidates_of(0)[0] | refits.settled.get(0, {})).items()},
         n_train=n_train,
         converged=bool(solution.converged.all()),
-        prevalence=prevalence,
-        tpr=float(np.mean(out_of_fold[y] > threshold)),
-        tnr=float(np.mean(out_of_fold[~y] <= threshold)),
+        **_learnt_out_of_fold(batch.task, batch.y[0], refits.tuning.out_of_fold[0], threshold, as_if_equal),
     )
+
+
+def _learnt_out_of_fold(
+    task: Task, y: NDArray[Any], scores: NDArray[Any], threshold: float, as_if_equal: bool
+) -> dict[str, Any]:
+    if task.name == "multiclass":
+        return {"calibration": fit_class_calibration(scores, y, as_if_equal)}
+    scores = scores[:, 0]
+    if task.name == "regression":
+        found = (trait_metric(name, y, scores, np.ones(len(y), bool)).value for name in PredictionError._fields)
+        return {"calibration": PredictionError(*map(float, found))}
+    prevalence = 0.5 if as_if_equal else float(y.mean())
+    rates = {"tpr": float(np.mean(scores[y] > threshold)), "tnr": float(np.mean(scores[~y] <= threshold))}
+    return {"calibration": fit_calibration(scores, y, prevalence), "prevalence": prevalence, **rates}
 
 
 def _reliance(
@@ -100,15 +137,18 @@ def _reliance(
     """
     stack = batch.stack
     X = stack.device.to_host(stack.columns_of(0)[:, :: -(-int(stack.n_train[0]) // SAMPLED_ROWS)]).T
-    columns, scores = unit_columns(X * np.float32(1)), unit_columns(predictor.decision_function(X)[:, None])[0]
+    columns, scores = (
+        unit_columns(X * np.float32(1)),
+        unit_columns(predictor.decision_function(X).reshape(len(X), -1)).T,
+    )
     if batch.explain:
         size = engine.learner.importance(batch, solution.weights).size[0, : len(columns)]
     else:
         products = columns.T @ columns
         size = np.abs(
             columns @ np.linalg.solve(products + (RIDGE * np.trace(products) / len(X) + 1e-9) * np.eye(len(X)), scores)
-        )
-    shares = size * np.abs(columns @ scores)
+        ).sum(axis=1)
+    shares = size * np.linalg.norm(columns @ scores, axis=1)
     (given,), reliance = matrices.raw_features, np.zeros(np.count_nonzero(matrices.raw_features >= 0))
     reliance[np.searchsorted(given[: len(reliance)], stack.feature_index[0, : len(columns)])] = shares
     return reliance / max(reliance.sum(), 1e-300)

@@ -20,6 +20,7 @@ class Contents:
     loci: pd.DataFrame | None = None  # chromosome and position, indexed by feature name
     numbered: bool = False  # the input has no sample ids, so they are row numbers
     ignored: tuple[str, ...] = ()  # the names in `Source.ignore` that the reader itself found and left out
+    decimal_comma: bool = False  # the file's form settles that 1,234 among the facts is a fraction
 
     @classmethod
     def of(

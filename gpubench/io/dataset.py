@@ -17,6 +17,10 @@ def is_well_called(gaps: NDArray[np.integer], calls: Any, min_call_rate: float) 
     return calls - gaps >= min_call_rate * calls - 1e-9
 
 
+def task_name(labels: NDArray[Any]) -> str:
+    return {"b": "binary", "f": "regression"}.get(labels.dtype.kind, "multiclass")
+
+
 @dataclass(frozen=True, eq=False)
 class Dataset:
     """Samples in rows and features in columns, with what is known about each.
@@ -30,8 +34,8 @@ class Dataset:
     features: NDArray[np.str_]
     values: NDArray[Any]
     alleles: NDArray[np.str_] | None = None  # features x 2: the counted allele, then the other
-    labels: NDArray[np.bool_] | None = None  # True for the positive class
-    classes: tuple[str, str] = ("0", "1")  # what the user calls the negative and the positive class
+    labels: NDArray[Any] | None = None  # true for the positive of two classes, int16 for many, float64 for a trait
+    classes: tuple[str, ...] = ("0", "1")  # what the user calls them; of two, the negative first; none for a trait
     groups: NDArray[np.str_] | None = None
     is_test: NDArray[np.bool_] | None = None  # the parts, where a column fixes them
     notes: tuple[str, ...] = ()  # what reading dropped or decided, a sentence each

@@ -18,8 +18,8 @@ from gpubench.io.tables.table import Table
 def join_table(table: Table, contents: Contents, source: Source) -> tuple[pd.DataFrame, list[str]]:
     """The table's label, group, split and parent columns, and notes on the join."""
     samples = contents.data.samples.tolist()
-    if source.label is not None:
-        table.index_of(source.label, "--label")
+    for label in source.label_columns:
+        table.index_of(label, "--label")
     wanted = {i for name in source.sample_columns if (i := names.find(name, table.names)) is not None}
     parents = names.find_usual((*names.FATHERS, *names.MOTHERS), table.names)
     family_ids = names.find_usual(("fid", "iid"), table.names) if parents else []

@@ -1,7 +1,7 @@
 """From settings to a `Dataset`."""
 
 from collections.abc import Iterator, Set
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Any
 
@@ -9,16 +9,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from gpubench._utils.errors import InputError
+from gpubench._utils.errors import InputError, MissingColumnError
 from gpubench.io.contents import Contents, as_text
 from gpubench.io.dataset import Dataset
 from gpubench.io.files import require_file, suffix_of, uncompressed
 from gpubench.io.formats.declared import contents_of
 from gpubench.io.formats.dispatch import main_file, read_file
 from gpubench.io.formats.memory import as_array, counts_rows, ids_in, read_array, table_from_frame, to_host
-from gpubench.io.labelling import drop_unlabelled, ids_with_labels, label, label_like
+from gpubench.io.labelling import Facts, drop_unlabelled, ids_with_labels, label, label_like
 from gpubench.io.selection import Selection
-from gpubench.io.source import Source
+from gpubench.io.source import Source, source_from
 
 CALLS_AT_ONCE = 2**25
 
@@ -36,16 +36,47 @@ def read_labelled(source: Source, data: Any = None, labels: Any = None, groups: 
     Where `source.data` is None, `data` is a NumPy or CuPy array, a pandas or cuDF frame, or a `Dataset`.
     `labels` and `groups` are each an array, list or Series, in place of a column.
     """
+    first, *others = read_each_label(source, data, labels, groups).values()
+    if others:
+        raise InputError("Name one column of labels here.")
+    return first
+
+
+def read_each_label(source: Source, data: Any, labels: Any, groups: Any) -> dict[str, Dataset]:
+    """As `read_labelled`, under the name of each column of labels. The data is read once.
+
+    Commas separate columns, unless the whole text is one's name. `labels` may be a frame of several.
+    """
+    if isinstance(source.label, str) and "," in source.label:
+        columns = tuple(name.strip() for name in source.label.split(",") if name.strip())
+        try:
+            return _each_label(source_from(**source.model_dump() | {"label": columns}), data, labels, groups)
+        except MissingColumnError:
+            with suppress(MissingColumnError):
+                return _each_label(source, data, labels, groups)
+            raise
+    return _each_label(source, data, labels, groups)
+
+
+def _each_label(source: Source, data: Any, labels: Any, groups: Any) -> dict[str, Dataset]:
     with _within_memory(source):
         contents = _contents_for(_without_column_of(groups, data, source), data, labels)
-        labelled, is_labelled = label(
-            _origin(source), contents, source, *(_in_line(own, data, contents) for own in (labels, groups))
-        )
-        return drop_unlabelled(_finished(labelled, contents, source), is_labelled)
+        facts, groups = Facts(_origin(source), contents, source), _in_line(groups, data, contents)
+        if isinstance(frame := to_host(labels), pd.DataFrame) and frame.shape[1] > 1 and not source.label:
+            each = {str(name): (source, own) for name, own in frame.items()}
+        else:
+            each = {name: (source.model_copy(update={"label": name}), labels) for name in source.label_columns}
+        if len(each) > 1:  # so that any imputing is done once
+            contents = replace(contents, data=_finished(contents.data, contents, source))
+        found = {}
+        for name, (own, values) in (each or {"": (source, labels)}).items():
+            table, is_labelled = label(_origin(source), contents, own, facts, _in_line(values, data, contents), groups)
+            found[name] = drop_unlabelled(table if len(each) > 1 else _finished(table, contents, source), is_labelled)
+        return found
 
 
 def read_like(
-    source: Source, data: Any, labels: Any, classes: tuple[str, str], carried: tuple[str, ...] = ()
+    source: Source, data: Any, labels: Any, classes: tuple[str, ...], carried: tuple[str, ...] = ()
 ) -> tuple[Dataset, NDArray[np.bool_]]:
     """All the samples, labelled in a study's classes; and which of them have a label."""
     with _within_memory(source):
@@ -99,10 +130,9 @@ def _within_memory(source: Source) -> Iterator[None]:
 
 def _without_column_of(labels: Any, data: Any, source: Source) -> Source:
     """`labels=frame["albino"]` must not leave that column among the features."""
-    name = getattr(labels, "name", None)
-    if isinstance(name, str) and name in getattr(data, "columns", ()):
-        return source.model_copy(update={"ignore": (*source.ignore, name)})
-    return source
+    names = getattr(labels, "columns", [getattr(labels, "name", None)])
+    shared = [name for name in names if isinstance(name, str) and name in getattr(data, "columns", ())]
+    return source.model_copy(update={"ignore": (*source.ignore, *shared)})
 
 
 def _with_ids_of(labels: Any, data: Any, contents: Contents) -> Contents:

@@ -55,7 +55,8 @@ class Source(BaseModel):
 
     data: Path | None = None  # None where Python passes the data itself
 
-    label: str | None = None
+    label: str | Annotated[tuple[str, ...], Field(min_length=1)] | None = None
+    task: Literal["binary", "multiclass", "regression"] | None = None  # by default, the labels show it
     labels: Path | None = None
     positive: LabelValue | tuple[LabelValue, ...] | None = None
     unlabelled: Names = ()
@@ -82,9 +83,13 @@ class Source(BaseModel):
     min_call_rate: float = Field(default=0.95, ge=0, le=1)  # quality control's; Beagle leaves what is under it alone
 
     @property
+    def label_columns(self) -> tuple[str, ...]:
+        return (self.label,) if isinstance(self.label, str) else self.label or ()
+
+    @property
     def sample_columns(self) -> list[str]:
         """The columns that are named as facts about samples, and so are never features."""
-        return [name for name in (self.label, self.group, self.split_by) if name is not None]
+        return [name for name in (*self.label_columns, self.group, self.split_by) if name is not None]
 
     @field_validator("region")
     @classmethod
@@ -101,7 +106,9 @@ class Source(BaseModel):
             "with carriers_of the carriers are positive: leave out positive": self.carriers_of and self.positive,
             "labels names a file: name its column of labels with label (--label)": self.labels and not roles,
             "label, group and split_by need a column each": len(set(roles)) < len(roles),
-            "id and label name the same column": self.id and self.id == self.label,
+            "id and label name the same column": self.id in self.label_columns,
+            "positive and carriers_of each make two classes: leave out task": (self.positive or self.carriers_of)
+            and self.task not in (None, "binary"),
             "carriers_of is removed from the features anyway: leave it out of ignore": self.carriers_of in self.ignore,
             "positive is also listed in unlabelled": {self.positive, *(_as_list(self.positive) or ())}
             & {*self.unlabelled},

@@ -17,7 +17,7 @@ from gpubench.learners.batch import Batch, Importance, Params, Predictor, Soluti
 from gpubench.solvers.backends import open_device
 from gpubench.solvers.backends.kernel import Kernel
 from gpubench.solvers.backends.team import Array
-from gpubench.solvers.stack import Shape, Stack
+from gpubench.solvers.stack import Scaler, Shape, Stack
 from gpubench.tasks import Task, task_of_labels
 
 Grid = Mapping[str, Sequence[Any]]
@@ -92,6 +92,7 @@ class Learner(ABC):
     parameters: tuple[Parameter, ...] = ()  # in the order in which they break ties
     default_grid: ClassVar[Grid] = {}
     threshold = 0.0  # a higher score predicts the positive class: 0 for margins and log-odds, 0.5 for shares
+    is_batched = True  # or else it has no `solve`, and scikit-learn fits it
     takes_class_weights = True
     always_scaled = False
     has_importance = False  # whether it has `importance` and `weights_of`
@@ -103,9 +104,9 @@ class Learner(ABC):
             for task in cls.tasks:
                 LEARNERS_BY_TASK[task][cls.name] = cls()
 
-    @abstractmethod
     def solve(self, batch: Batch) -> Solution:
         """Every candidate of every problem, on the stack's device."""
+        raise NotImplementedError
 
     @abstractmethod
     def fit_fold(self, fold: Fold) -> Fits:
@@ -116,6 +117,10 @@ class Learner(ABC):
         stack, (candidate,) = batch.stack, batch.candidates_of(0)
         X = stack.device.to_host(stack.columns_of(0)).T[: stack.n_train[0]]
         return TrainingSamples(self.name, X, batch.y[0, : len(X)], batch.weight[0, : len(X)], candidate, batch.scale)
+
+    def exported(self, model: Any, scaler: Scaler) -> Predictor | None:
+        """The model that `fit_fold` added to `fold.models`, in a form that a file can hold, if it has one."""
+        return None
 
     def importance(self, batch: Batch, weights: NDArray[np.float64]) -> Importance:
         """From the weights that either engine gave for a batch with `explain`."""
@@ -172,7 +177,7 @@ class Learner(ABC):
     def as_array(self, values: Sequence[Any]) -> NDArray[Any]:
         return np.array(values)
 
-    def probabilities(self, scores: NDArray[np.float32]) -> NDArray[np.float64]:
+    def probabilities(self, scores: NDArray[Any]) -> NDArray[np.float64]:
         """Shares as they are; log-odds and margins through the logistic function, or with many classes softmax."""
         wide = scores.astype("f8")
         if self.threshold:

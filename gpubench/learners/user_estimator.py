@@ -1,7 +1,7 @@
-"""A user's own scikit-learn-compatible classifier, as a learner. It is always fitted one model at a time."""
+"""A user's own scikit-learn-compatible estimator, as a learner. It is always fitted one model at a time."""
 
 import inspect
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -9,13 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpubench.learners.base import Fits, Fold, Learner, positive_probability
-from gpubench.learners.batch import Batch, Solution
+from gpubench.tasks import Task
 
 
 class UserEstimator(Learner):
     """Scored by its probability if it has one, else by its decision function. A tie goes to the first candidate."""
 
-    version = 1
+    version, is_batched = 1, False
 
     def __init__(self, estimator: Any) -> None:
         self.estimator, self.has_probability = estimator, hasattr(estimator, "predict_proba")
@@ -25,14 +25,19 @@ class UserEstimator(Learner):
     def as_array(self, values: Sequence[Any]) -> NDArray[Any]:
         return np.fromiter(values, object)
 
-    def solve(self, batch: Batch) -> Solution:
-        raise TypeError("the batched engine cannot fit a user's estimator")
-
     def fit_fold(self, fold: Fold) -> Fits:
         parameters = self.estimator.get_params()
         seeds = {name: fold.seed for name in parameters if name.endswith("random_state") and parameters[name] is None}
         for candidate in fold.candidates:
             model = fold.library.clone(self.estimator).set_params(**{**seeds, **candidate})
             model.fit(fold.X, fold.y, **fold.fit_params)
-            margin = getattr(model, "decision_function", model.predict)
-            yield partial(positive_probability, model) if self.has_probability else margin, True
+            yield self._scores_of(model, fold.task), True
+
+    def _scores_of(self, model: Any, task: Task) -> Callable[[Any], NDArray[Any]]:
+        if task.name == "regression":
+            return model.predict
+        if self.has_probability:
+            return partial(positive_probability, model) if task.name == "binary" else model.predict_proba
+        if hasattr(model, "decision_function") or task.name == "binary":
+            return getattr(model, "decision_function", model.predict)
+        return lambda X: np.eye(task.n_outputs)[model.predict(X)]

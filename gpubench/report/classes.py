@@ -14,7 +14,11 @@ class ClassWords(NamedTuple):
 
 def source_of(info: dict[str, Any], dataset: str) -> dict[str, Any]:
     """A dataset's reading settings."""
-    return info["study"] | {key: own for key, own in info["study"]["datasets"].get(dataset, {}).items() if own}
+    label = next(own.get("label") for own in info["inputs"] if own["dataset"] == dataset)  # of several, its own
+    given = info["study"]["datasets"].get(dataset) or info["study"]["datasets"].get(
+        dataset.removesuffix(f" {label}"), {}
+    )
+    return info["study"] | {key: own for key, own in (given | {"label": label}).items() if own}
 
 
 def class_words(info: dict[str, Any], contexts: pd.DataFrame) -> ClassWords:
@@ -25,6 +29,8 @@ def class_words(info: dict[str, Any], contexts: pd.DataFrame) -> ClassWords:
 
 
 def _words(info: dict[str, Any], pool: dict[str, Any]) -> ClassWords:
+    if len(pool["classes"]) != 2:
+        return ClassWords()
     source, (negative, positive) = source_of(info, pool["dataset"]), pool["classes"]
     if variant := source.get("carriers_of"):
         words = ClassWords(f"carriers of {variant}", "non-carriers")

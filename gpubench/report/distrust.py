@@ -5,28 +5,38 @@ from collections.abc import Iterator
 import pandas as pd
 
 from gpubench._utils.wording import counted
-from gpubench.report.phrases import NAMES, Note, amount, flipped, joined, level, percent, points, span
-from gpubench.report.views import stray_of_guessing, with_sizes
+from gpubench.report.phrases import NAMES, Note, amount, capital, figure, gap, joined, level, span
+from gpubench.report.task_words import WORDS
+from gpubench.report.views import main_metric, result_of_guessing, stray_of_guessing, with_results, with_sizes
 from gpubench.stats.grid_edges import rising_edges
 from gpubench.stats.paired import factors_but, majority_share
 from gpubench.stats.run_tables import RunTables
-from gpubench.stats.separation import separating_features
+from gpubench.stats.separation import following_features, separating_features
 from gpubench.store.datasets import load_pools
+from gpubench.tasks.metrics import IN_TRAIT_UNITS
 
 LEAST_GAIN = 0.1  # of the errors that always naming the larger class makes
+LEAST_LOSS = 0.05  # of the trait's variance
 NAMED_FEATURES = 2
 FEW = 20  # test samples of a class; below it, one of them moves a rate by over 5 points
 
 
 def cautions(results: RunTables) -> list[Note]:
-    rows, cells = results.rows, with_sizes(results.summary, results).dropna(subset="accuracy_mean")
+    rows, cells = results.rows, with_results(with_sizes(results.summary, results))
+    is_below = _is_below_chance(cells, main_metric(results))
     return [
         *_failed(rows),
         *_single_split(cells),
-        *_majority(cells[~_is_below_chance(cells)], cells),
-        *_below_chance(cells, results.info["study"]),
-        *_separation(results),
-        *_few_test_samples(cells),
+        *(_worse_than_the_mean if results.task == "regression" else _majority)(cells[~is_below], cells),
+        *_below_chance(cells[is_below], cells, results),
+        *(
+            _separation(results)
+            if results.task == "binary"
+            else _near_copies(results)
+            if results.task == "regression"
+            else ()
+        ),
+        *(_few_of_a_class(cells) if results.task == "binary" else _few_test_samples(cells)),
         *_edges(results),
         *_unconverged(rows),
     ]
@@ -37,20 +47,31 @@ def _majority(judged: pd.DataFrame, cells: pd.DataFrame) -> Iterator[Note]:
     idle = judged[judged["accuracy_mean"] - majority < LEAST_GAIN * (1 - majority)]
     if len(idle):
         shares = span(majority[idle.index].min(), majority[idle.index].max(), ".1%")
+        size, instead = ("larger", "TPR and TNR") if "tpr_mean" in cells else ("largest", "balanced accuracy")
         yield Note(
             "Accuracy at the majority share",
-            f"Always naming the larger class scores {shares}. Accuracy is little or no better for "
-            f"{_where(idle, cells)}. Read TPR and TNR instead.",
+            f"Always naming the {size} class scores {shares}. Accuracy is little or no better for "
+            f"{_where(idle, cells)}. Read {instead} instead.",
         )
 
 
-def _is_below_chance(cells: pd.DataFrame) -> pd.Series:
-    highest = cells["balanced_accuracy_high"].fillna(cells["balanced_accuracy_mean"] + stray_of_guessing(cells))
-    return highest.round(9) < 0.5
+def _worse_than_the_mean(judged: pd.DataFrame, cells: pd.DataFrame) -> Iterator[Note]:
+    if len(worse := judged[(judged["r2_mean"] < -LEAST_LOSS) & (judged["noise"] == cells["noise"].min())]):
+        yield Note(
+            "Further off than the mean",
+            f"Predicting the mean for every sample would give smaller errors than {_where(worse, cells)}. Such "
+            "predictions may still put samples in order, but do not take their values at face value.",
+        )
 
 
-def _below_chance(cells: pd.DataFrame, study: dict) -> Iterator[Note]:
-    if len(below := cells[_is_below_chance(cells)]):
+def _is_below_chance(cells: pd.DataFrame, metric: str) -> pd.Series:
+    highest = cells[f"{metric}_high"].fillna(cells[f"{metric}_mean"] + stray_of_guessing(cells))
+    return (highest - result_of_guessing(cells)).round(9) < 0
+
+
+def _below_chance(below: pd.DataFrame, cells: pd.DataFrame, results: RunTables) -> Iterator[Note]:
+    if len(below):
+        study, metric = results.info["study"], main_metric(results)
         pooled = study["negative_shuffle"] == "pooled" and any(
             study["negatives"][name] == ["colshuf"] for name in below["negatives"].unique()
         )
@@ -59,8 +80,14 @@ def _below_chance(cells: pd.DataFrame, study: dict) -> Iterator[Note]:
             if pooled
             else "Look for something that ties test rows to training rows, or that makes the two differ."
         )
-        lowest = percent(below["balanced_accuracy_mean"].min())
-        text = f"Balanced accuracy is clearly under 50%, down to {lowest}, for {_where(below, cells)}. {advice}"
+        lowest, chance = (
+            figure(metric, below[f"{metric}_mean"].min()),
+            {"binary": "50%", "regression": "0"}.get(results.task, "that of guessing"),
+        )
+        text = (
+            f"{capital(NAMES[metric])} is clearly under {chance}, down to {lowest}, for {_where(below, cells)}. "
+            f"{advice}"
+        )
         yield Note("Below chance", text)
 
 
@@ -95,7 +122,26 @@ def _separates(found: pd.DataFrame) -> str:
     return f"{found['feature'].iloc[0]} (AUC {areas}) in {', and in '.join(places)}"
 
 
+def _near_copies(results: RunTables) -> Iterator[Note]:
+    found = [
+        f"{feature} (r = {correlation:.3f}) in {pool.dataset}"
+        for pool in load_pools(results.folder, relatives=results.info["study"]["relatives"][0])
+        for feature, correlation in following_features(pool).items()
+    ]
+    if found:
+        advice = "Check that it is known before the trait is, and was not derived from it."
+        yield Note("One feature nearly gives the trait", f"{joined(found, NAMED_FEATURES)}. {advice}")
+
+
 def _few_test_samples(cells: pd.DataFrame) -> Iterator[Note]:
+    column, of_what = ("smallest", " of its rarest class") if "smallest" in cells else ("rows", "")
+    if len(few := cells[cells[column] < FEW]):
+        held = f"A test part of {joined(few['dataset'].unique())} holds as few as {few[column].min():.3g} samples"
+        effect = "that class's recall" if of_what else "every result"
+        yield Note("Very few test samples", f"{held}{of_what} on average, so {effect} varies much by chance.")
+
+
+def _few_of_a_class(cells: pd.DataFrame) -> Iterator[Note]:
     for column, noun, metric in (("test_positives", "positive", "TPR"), ("test_negatives", "negative", "TNR")):
         if len(few := cells[cells[column] < FEW]):
             fewest = few[column].min()
@@ -105,7 +151,7 @@ def _few_test_samples(cells: pd.DataFrame) -> Iterator[Note]:
 
 
 def _single_split(cells: pd.DataFrame) -> Iterator[Note]:
-    if len(single := cells[cells["accuracy_low"].isna()]):
+    if len(single := cells[cells["splits"] - cells["failed"] < 2]):
         which = "The results rest" if len(single) == len(cells) else f"The results of {_where(single, cells)} rest"
         yield Note("One split", f"{which} on a single split, and so have no interval and no test.")
 
@@ -113,10 +159,12 @@ def _single_split(cells: pd.DataFrame) -> Iterator[Note]:
 def _edges(results: RunTables) -> Iterator[Note]:
     if results.rows["edge"].isna().all():
         return
+    metric, words = results.tuning_metric, WORDS[results.task]
     parts = [
-        f"{own.model} still gains {points(own.gain)} at its {'largest' if own.is_largest else 'smallest'} "
-        f"{own.parameter}, {amount(own.value)}, with {flipped(own.noise)}"
-        for own in rising_edges(results.rows, results.tuning, results.metric)
+        f"{own.model} still gains {f'{own.gain:.1%}' if metric in IN_TRAIT_UNITS else gap(metric, own.gain)} at its "
+        f"{'largest' if own.is_largest else 'smallest'} {own.parameter}, {amount(own.value)}, with "
+        f"{words.noisy(own.noise)}"
+        for own in rising_edges(results.rows, results.tuning, metric)
     ]
     if parts:
         tried = "Each model's settings were chosen from a list of values, its grid"

@@ -7,9 +7,10 @@ from typing import Any
 import pandas as pd
 
 from gpubench._utils.wording import counted
-from gpubench.learners import LEARNERS
+from gpubench.learners import LEARNERS_BY_TASK
 from gpubench.report.classes import source_of
 from gpubench.report.phrases import NAMES, amount, joined, rate, simulated_note, span
+from gpubench.report.views import main_metric
 from gpubench.stats.factors import varying
 from gpubench.stats.run_tables import RunTables
 
@@ -23,7 +24,7 @@ FEATURE_RULES = {
     "all": "all features",
     "fast": "the 50 cheapest to compute",
     "slow": "the 50 dearest to compute",
-    "low-variance": "the 50 of lowest non-zero variance among the training positives",
+    "low-variance": "the 50 of lowest non-zero variance among the training samples (of two classes, the positives)",
 }
 RELATIVES = {
     "copies": "copies and near-copies of a sample",
@@ -41,7 +42,9 @@ def methods(results: RunTables) -> str:
 
 
 def sources(results: RunTables) -> list[str]:
-    learners = (LEARNERS.get(own["algorithm"]) for own in results.info["study"]["models"].values())
+    learners = (
+        LEARNERS_BY_TASK[results.task].get(own["algorithm"]) for own in results.info["study"]["models"].values()
+    )
     return sorted({CORRECTED_TEST, *(own.source for own in learners if own and own.source)})
 
 
@@ -49,15 +52,14 @@ def _data(results: RunTables, study: dict[str, Any]) -> Iterator[str]:
     inputs = pd.DataFrame(results.info["inputs"])
     described, traits = [], {}
     for name, own in inputs.groupby("dataset", sort=False):
-        sizes = [f"{span(own['positives'].min(), own['positives'].max())} positives"]
-        if len(given := own[own["negatives"] == "given"]):
-            sizes.append(counted(int((given["samples"] - given["positives"]).iloc[0]), "negative"))
+        sizes = _sizes(own)
         if not results.info["hairpin_features"]:
             sizes.append(
                 counted(int(own["features"].iloc[0]), "variant" if own["kind"].iloc[0] == "genotypes" else "feature")
             )
         described.append(f"{name} ({', '.join(sizes)})")
-        traits[name] = _trait(source_of(results.info, name), own["classes"].iloc[0])
+        source, classes = source_of(results.info, name), own["classes"].iloc[0]
+        traits[name] = "" if not classes and source.get("label") == name else _trait(source, classes)
     yield f"We analysed {joined(described, ALL)}."
     for trait in dict.fromkeys(filter(None, traits.values())):
         names = [name for name, own in traits.items() if own == trait]
@@ -71,7 +73,19 @@ def _data(results: RunTables, study: dict[str, Any]) -> Iterator[str]:
         )
 
 
+def _sizes(pools: pd.DataFrame) -> list[str]:
+    """For one dataset."""
+    if "positives" not in pools:
+        classes = len(pools["classes"].iloc[0])
+        return [counted(int(pools["samples"].iloc[0]), "sample") + f" in {classes:,} classes" * bool(classes)]
+    given = pools[pools["negatives"] == "given"].head(1)
+    negatives = [counted(int(size), "negative") for size in given["samples"] - given["positives"]]
+    return [f"{span(pools['positives'].min(), pools['positives'].max())} positives", *negatives]
+
+
 def _trait(source: dict[str, Any], classes: list[str]) -> str:
+    if len(classes) != 2:
+        return f"{'classes were those of' if classes else 'trait was'} {source['label']}" if source.get("label") else ""
     if variant := source.get("carriers_of"):
         return f"positive class was the carriers of the minor allele of {variant}, which was not among the features"
     if list(classes) == ["negative", "positive"]:
@@ -102,15 +116,15 @@ def _negatives_and_features(results: RunTables, study: dict[str, Any]) -> Iterat
 
 
 def _splits(results: RunTables, study: dict[str, Any]) -> Iterator[str]:
-    schemes = []
+    schemes, kind = [], "" if results.task == "regression" else "stratified "
     for scheme, repeats, _ in results.info["last_turns"]:
-        held_out = f"{counted(repeats, 'stratified random split')}, holding out {rate(study['test_size'])} of samples"
+        held_out = f"{counted(repeats, f'{kind}random split')}, holding out {rate(study['test_size'])} of samples"
         ways = {"monte-carlo": held_out, "column": f"the split given in the column {study.get('split_by')}"}
         ways["external"] = "training on all the samples and testing on a second dataset, less any that are in both"
-        schemes.append(ways.get(scheme, f"{counted(repeats, 'round')} of stratified {scheme} cross-validation"))
+        schemes.append(ways.get(scheme, f"{counted(repeats, 'round')} of {kind}{scheme} cross-validation"))
     yield f"Every model was evaluated on the same splits: {'; and '.join(schemes)}."
     if study["balance"]:
-        yield "The larger class was sampled down to the size of the smaller, afresh for each repeat."
+        yield "Each class was sampled down to the size of the smallest, afresh for each repeat."
     evidence = {name for own in results.info["inputs"] if own["families"] for name in own["families"]["evidence"]}
     evidence |= {"sequence"} if results.info["hairpin_features"] and "group" in study["relatives"] else set()
     if evidence:
@@ -149,7 +163,16 @@ def _noise(results: RunTables, study: dict[str, Any]) -> Iterator[str]:
     if any(study["noise"]):
         whose = "training label" if study["flip"] == "both" else f"training label of the {study['flip']}"
         rates = joined(map(rate, sorted(study["noise"])), ALL)
-        yield f"Each {whose} was flipped independently, at rates of {rates}; test labels were never flipped."
+        yield {
+            "binary": f"Each {whose} was flipped independently, at rates of {rates}; test labels were never flipped.",
+            "multiclass": (
+                f"Each training label was moved to another class, drawn uniformly, at rates of {rates}; test labels "
+                "never were."
+            ),
+            "regression": (
+                f"Each training sample was given another's value, at rates of {rates}; test samples never were."
+            ),
+        }[results.task]
     if remedies := [REMEDIES[name] for name in study["remedies"] if name != "none"]:
         yield f"As remedies for noise we tried {joined(remedies)}."
     if skipped := results.info["skipped"]:
@@ -161,10 +184,10 @@ def _models(results: RunTables, study: dict[str, Any]) -> Iterator[str]:
     tried = (
         pd.concat([table[["model", "params"]] for table in (results.tuning, results.rows)]).dropna().drop_duplicates()
     )
-    described = []
+    described, learners = [], LEARNERS_BY_TASK[results.task]
     for name, model in study["models"].items():
-        kind = model.get("estimator", "").partition("(")[0] or LEARNERS[model["algorithm"]].description
-        source = "" if "estimator" in model else LEARNERS[model["algorithm"]].source.partition(").")[0]
+        kind = model.get("estimator", "").partition("(")[0] or learners[model["algorithm"]].description
+        source = "" if "estimator" in model else learners[model["algorithm"]].source.partition(").")[0]
         values = pd.DataFrame(map(json.loads, tried.loc[tried["model"] == name, "params"]), dtype=object)
         ranges = [f"{key} {_range(values[key].dropna())}" for key in values if key != "threshold"]
         described.append(
@@ -173,7 +196,7 @@ def _models(results: RunTables, study: dict[str, Any]) -> Iterator[str]:
     yield f"The {'models were' if len(described) > 1 else 'model was'} {joined(described, ALL)}."
     if not results.tuning["chosen"].all():
         yield (
-            f"Where a model had several candidates, the one with the best mean {NAMES[results.metric]} in "
+            f"Where a model had several candidates, the one with the best mean {NAMES[results.tuning_metric]} in "
             f"{study['inner_folds']}-fold cross-validation of the training samples was refitted on all of them."
         )
 
@@ -185,10 +208,11 @@ def _range(values: pd.Series) -> str:
 
 
 def _statistics(results: RunTables, study: dict[str, Any]) -> Iterator[str]:
-    if results.summary["accuracy_low"].notna().any():
+    if results.summary[f"{main_metric(results)}_low"].notna().any():
+        on_samples = "a normal" if results.task == "regression" else "a Clopper-Pearson"
         yield (
             "Means weigh splits by their test samples. Each end of a 95% interval is the further of a t interval, "
-            "corrected for the overlap of training sets (Nadeau and Bengio, 2003), and a Clopper-Pearson interval on "
+            f"corrected for the overlap of training sets (Nadeau and Bengio, 2003), and {on_samples} interval on "
             "the effective number of test samples."
         )
     for what, table in (("The leading model", results.comparisons), ("Each remedy", results.remedies)):
@@ -198,8 +222,9 @@ def _statistics(results: RunTables, study: dict[str, Any]) -> Iterator[str]:
                 "and no less variance than the test samples allow. P-values were adjusted stepwise within each setting."
             )
     if results.breakdown["highest_rate"].notna().any():
+        judged = "true positive rate" if results.task == "binary" else NAMES[main_metric(results)]
         yield (
-            "A model holds while the paired interval of its true positive rate less 0.8 times its clean one stays "
+            f"A model holds while the paired interval of its {judged} less 0.8 times its clean one stays "
             "above zero, and breaks at the lowest rate from which it stays below."
         )
     if len(varying(results.summary)) > 1:

@@ -10,6 +10,7 @@ from gpubench._utils.wording import counted
 from gpubench.report import tables
 from gpubench.report.methods import methods, sources
 from gpubench.report.phrases import NAMES, TIMES, Note, simulated_note, subject
+from gpubench.report.task_words import WORDS
 from gpubench.report.views import views_of
 from gpubench.stats.factors import varying
 from gpubench.stats.run_tables import RunTables
@@ -67,7 +68,7 @@ def _render(template: str, results: RunTables, **more: Any) -> str:
     )
     environment.filters["base64"] = lambda content: b64encode(content).decode()
     facts = {"subject": subject(results.info), "simulated": simulated_note(results.info), "size": _size(results)}
-    return environment.get_template(template).render(results=results, **facts, **more)
+    return environment.get_template(template).render(results=results, words=WORDS[results.task], **facts, **more)
 
 
 def _size(results: RunTables) -> str:

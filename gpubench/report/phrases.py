@@ -8,6 +8,7 @@ import pandas as pd
 
 from gpubench.stats.factors import HIGHER_ORDER, PAIR, SPLITS
 from gpubench.study.layers import NOT_FILES
+from gpubench.tasks.trait_metrics import TRAIT_METRICS
 
 MISSING, MINUS, TIMES = "\N{EN DASH}", "\N{MINUS SIGN}", "\N{MULTIPLICATION SIGN}"
 SPACE = "\N{NO-BREAK SPACE}"
@@ -27,6 +28,12 @@ NAMES = {
     **{name: name.upper() for name in ("f1", "mcc", "auc", "ter", "fpr", "fnr")},
     "precision": "precision",
     "average_precision": "average precision",
+    "pearson": "correlation",
+    "spearman": "rank correlation",
+    "rmse": "RMSE",
+    "mae": "MAE",
+    "r2": "R\N{SUPERSCRIPT TWO}",
+    "bias": "bias",
     HIGHER_ORDER: "three or more factors",
     SPLITS: "split to split",
 }
@@ -42,7 +49,17 @@ MEANINGS = {
     "fpr": "the share of negatives called positive",
     "fnr": "the share of positives missed",
     "average_precision": "the share of positive calls that are right, averaged over thresholds",
+    "pearson": "how closely the predictions follow the values",
+    "spearman": "how closely the predictions' order follows that of the values",
+    "rmse": "the root of the mean squared error",
+    "mae": "the mean size of an error",
+    "r2": "the share of the trait's variance that is predicted",
 }
+MEANINGS_FOR_MANY = MEANINGS | {
+    "f1": "a mean, over the classes, of the shares of its samples found and of its calls that are right",
+    "auc": "the chance that a sample gets a higher score for its own class than another class's sample does",
+}
+OF_A_TRAIT = (*TRAIT_METRICS, "bias")  # written as plain numbers, where the rest are percentages
 RELATIVES = {"group": "relatives kept together", "ignore": "relatives ignored"}
 
 
@@ -67,8 +84,28 @@ def rate(noise: float) -> str:
     return f"{100 * noise:g}%"
 
 
-def flipped(noise: float) -> str:
-    return f"{rate(noise)} of training labels flipped" if noise else "no labels flipped"
+def bare(metric: str, value: float, sign: str = "") -> str:
+    """A metric's value for a table, which gives the unit once."""
+    if metric not in OF_A_TRAIT or pd.isna(value):
+        return number(value, sign)
+    is_unitless, is_large = metric in ("pearson", "spearman", "r2"), abs(value) >= 100
+    return format(value, sign + ("z.3f" if is_unitless else "z,.0f" if is_large else "z#.3g")).replace("-", MINUS)
+
+
+def figure(metric: str, value: float) -> str:
+    return bare(metric, value) if metric in OF_A_TRAIT else percent(value)
+
+
+def gap(metric: str, difference: float) -> str:
+    return bare(metric, difference) if metric in OF_A_TRAIT else points(difference)
+
+
+def scale_of(metric: str) -> int:
+    return 1 if metric in OF_A_TRAIT else 100
+
+
+def unit(metric: str, words: str = ", %") -> str:
+    return "" if metric in OF_A_TRAIT else words
 
 
 def level(factor: str, value: Any) -> str:
@@ -127,8 +164,8 @@ def amount(value: float) -> str:
     return MISSING if pd.isna(value) else f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
 
 
-def interval(mean: float, low: float, high: float, sign: str = "") -> str:
-    return number(mean, sign) + (f" ({number(low)}{SPACE}to{SPACE}{number(high)})" if pd.notna(low) else "")
+def interval(metric: str, mean: float, low: float, high: float) -> str:
+    return bare(metric, mean) + (f" ({bare(metric, low)}{SPACE}to{SPACE}{bare(metric, high)})" if pd.notna(low) else "")
 
 
 def subject(info: dict[str, Any]) -> str:

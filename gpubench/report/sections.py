@@ -4,16 +4,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from gpubench.report import tables
-from gpubench.report.figures import calibration, curves, factors, importance, noise, timing
+from gpubench.report.figures import calibration, calls, curves, factors, importance, noise, timing
 from gpubench.report.figures.canvas import Canvas, Chart, house_style
 from gpubench.report.findings.design import on_real_negatives, on_test_set
 from gpubench.report.phrases import simulated_note, subject
 from gpubench.report.tables import PageTable
+from gpubench.report.task_words import WORDS
 from gpubench.report.views import CONTEXT, View, factor_metric, views_of
 from gpubench.stats.factors import varying
 from gpubench.stats.run_tables import RunTables
-
-CURVE_REPEATS = 50  # more would not smooth a curve visibly
 
 Block = Chart | PageTable | str  # a string is a subheading
 
@@ -60,15 +59,24 @@ def _models(canvas: Canvas, view: View) -> Iterator[Block]:
     yield tables.ranking_table(view)
     if not view.pooled:
         yield canvas.draw(noise.models_chart, view)
-        if view.results.info["study"]["predictions"] and not canvas.crowded:
-            predictions = view.own(view.results.first_predictions(view.rates[0], CURVE_REPEATS))
-            if set(predictions["model"]) >= set(view.ranking(view.rates[0]).index):
-                yield canvas.draw(curves.curves_chart, view, predictions)
-                yield canvas.draw(calibration.calibration_chart, view, predictions)
+        if len(view.predictions):
+            yield from _calls(canvas, view)
         if len(view.own(view.results.groups)):
-            yield tables.group_table(view, view.recommended or view.ranking(view.rates[0]).index[0])
+            yield tables.group_table(view, view.shown_model)
     if len(view.rates) == 1:
         yield tables.error_table(view)
+
+
+def _calls(canvas: Canvas, view: View) -> Iterator[Block]:
+    if view.results.task == "multiclass":
+        yield canvas.draw(calls.confusion_chart, view)
+        yield tables.recall_table(view)
+    elif view.results.task == "regression":
+        yield canvas.draw(calls.trait_chart, view)
+        yield tables.selection_table(view)
+    elif not canvas.crowded:
+        yield canvas.draw(curves.curves_chart, view)
+        yield canvas.draw(calibration.calibration_chart, view)
 
 
 def _noise(canvas: Canvas, view: View) -> Iterator[Block]:
@@ -81,7 +89,7 @@ def _noise(canvas: Canvas, view: View) -> Iterator[Block]:
 
 def _test_set(canvas: Canvas, view: View) -> Iterator[Block]:
     if len(cells := on_test_set(view)):
-        yield tables.external_table(cells, view.results.metric)
+        yield tables.external_table(view, cells)
 
 
 def _features(canvas: Canvas, view: View) -> Iterator[Block]:
@@ -126,7 +134,7 @@ def _time(canvas: Canvas, results: RunTables) -> Iterator[Block]:
     timed = results.timings.dropna(subset="warm_seconds")
     by_rate, whole = timed[timed["noise"].notna()], timed[timed["noise"].isna()].dropna(subset="speedup")
     if by_rate["noise"].nunique() > 1:
-        yield canvas.draw(timing.rate_chart, by_rate)
+        yield canvas.draw(timing.rate_chart, by_rate, WORDS[results.task].noise_axis)
     if (whole["speedup"] != 1).any():
         yield canvas.draw(timing.speedup_chart, whole)
     yield tables.timing_table(results.timings)

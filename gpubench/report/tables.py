@@ -1,15 +1,20 @@
 """The page's tables, as text."""
 
 from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 import pandas as pd
 
 from gpubench.report.findings.models import breakdown_in_words
 from gpubench.report.phrases import (
+    MEANINGS,
+    MEANINGS_FOR_MANY,
+    MISSING,
     NAMES,
     amount,
+    bare,
     capital,
-    flipped,
     interval,
     joined,
     level,
@@ -18,16 +23,32 @@ from gpubench.report.phrases import (
     rate,
     setting_name,
     span,
+    unit,
 )
+from gpubench.report.task_words import WORDS
 from gpubench.report.views import CONTEXT, View
+from gpubench.stats.calls import TOP_SHARE, confusion_matrix, recalls, trait_fit
 from gpubench.stats.comparisons import baseline_remedy
 from gpubench.stats.factors import varying
 from gpubench.stats.groups import GROUP_METRICS
 from gpubench.stats.importance import TOP
 from gpubench.stats.run_tables import RunTables
+from gpubench.tasks import TASKS
 from gpubench.tasks.metrics import ERROR_RATES
 
 MOST_GROUPS = 500
+ERRORS: dict[str, tuple[tuple[str, ...], str]] = {
+    "binary": (
+        ERROR_RATES,
+        "Wrong calls: among all samples (the total error rate, TER), among negatives (the false positive rate, FPR) "
+        "and among positives (the false negative rate, FNR), in %",
+    ),
+    "multiclass": (("ter",), "Wrong calls among all samples (the total error rate, TER), in %"),
+    "regression": (
+        ("rmse", "mae"),
+        f"Errors in the trait's units: {MEANINGS['rmse']} (RMSE), and {MEANINGS['mae']} (MAE)",
+    ),
+}
 
 
 @dataclass(frozen=True)
@@ -40,63 +61,110 @@ class PageTable:
 
 def ranking_table(view: View) -> PageTable:
     noise = view.rates[0]
-    ranking, names = (
-        view.ranking(noise),
-        {"balanced_accuracy": "Balanced accuracy", "tpr": "TPR", "tnr": "TNR", "auc": "AUC"},
-    )
-    names = {view.results.metric: capital(NAMES[view.results.metric])} | names
-    columns = {"Model": ranking.index} | {
-        title: map(interval, *(ranking[f"{name}_{end}"] for end in ("mean", "low", "high")))
-        for name, title in names.items()
-    }
+    ranking, metric = view.ranking(noise), view.results.metric
+    columns: dict[str, Any] = {"Model": ranking.index, **_metric_columns(view, ranking)}
     caption = (
-        f"Models with {flipped(noise)}, in %{_scope(view)}{', with 95% intervals' * (not view.pooled)}. "
-        f"TPR is the share of {view.classes.positives} found, and TNR that of {view.classes.negatives} cleared. "
-        "AUC is the chance that a positive gets a higher score than a negative."
+        f"Models with {view.words.noisy(noise)}{unit(metric, ', in %')}{_scope(view)}"
+        f"{', with 95% intervals' * (not view.pooled)}. {_meanings(view)}"
     )
     if view.pooled:
         beaten = view.times_beaten(noise)[ranking.index]
         columns["Beaten in"] = (f"{count:,} of {len(view.contexts):,}" for count in beaten)
         caption += " A model is beaten where another leads it by more than chance would explain."
     else:
-        columns["Splits"] = ranking["balanced_accuracy_count"].astype(int)
+        columns["Splits"] = ranking[f"{view.main}_count"].astype(int)
         if len(ranking) > 1:
-            columns["Behind the first"] = map(interval, ranking["difference"], ranking["low"], ranking["high"])
+            columns["Behind the first"] = map(
+                partial(interval, metric), ranking["difference"], ranking["low"], ranking["high"]
+            )
             columns["p"] = map(p_value, ranking["p"])
             caption += " p is how often chance would give such a gap, among this many models; under 0.05, it is clear."
     return PageTable(caption, pd.DataFrame({name: list(values) for name, values in columns.items()}))
 
 
+def _metric_columns(view: View, cells: pd.DataFrame) -> dict[str, list[str]]:
+    return {
+        capital(NAMES[name]): list(
+            map(partial(interval, name), *(cells[f"{name}_{end}"] for end in ("mean", "low", "high")))
+        )
+        for name in view.comparable((view.results.metric, *view.words.tabled))
+    }
+
+
+def _meanings(view: View) -> str:
+    if view.results.task == "binary":
+        return (
+            f"TPR is the share of {view.classes.positives} found, and TNR that of {view.classes.negatives} cleared. "
+            f"AUC is {MEANINGS['auc']}."
+        )
+    meanings = MEANINGS_FOR_MANY if view.results.task == "multiclass" else MEANINGS
+    return " ".join(f"{capital(NAMES[name])} is {meanings[name]}." for name in view.comparable(view.words.tabled[2:]))
+
+
+def recall_table(view: View) -> PageTable:
+    classes, models = view.pool["classes"], view.ranking(view.rates[0]).index
+    cells = pd.DataFrame(
+        {model: recalls(confusion_matrix(view.predictions_of(model), classes)) for model in models}
+    ).map(number)
+    cells.insert(0, "Samples", [f"{size:,}" for size in view.pool["class_sizes"]], allow_duplicates=True)
+    cells.insert(0, "Class", classes, allow_duplicates=True)
+    caption = (
+        "Each class's recall, the share of its test samples called rightly, with "
+        f"{view.words.noisy(view.rates[0])}, in %."
+    )
+    return PageTable(caption, cells, folded=len(cells) > 30)
+
+
+def selection_table(view: View) -> PageTable:
+    fits = {model: trait_fit(view.predictions_of(model)) for model in view.ranking(view.rates[0]).index}
+    cells = {
+        "Model": list(fits),
+        "Slope": [bare("r2", own.slope) for own in fits.values()],
+        f"True top {TOP_SHARE:.0%} picked, %": [number(own.top_picked) for own in fits.values()],
+    }
+    caption = (
+        f"With {view.words.noisy(view.rates[0])}: the slope of observed on predicted values, which should be 1; "
+        "and how "
+        f"many of each test part's highest {TOP_SHARE:.0%} are among the {TOP_SHARE:.0%} that are predicted highest."
+    )
+    return PageTable(caption, pd.DataFrame(cells))
+
+
 def breakdown_table(view: View) -> PageTable:
-    found = view.own(view.results.breakdown)
-    verdicts = [capital(breakdown_in_words(own)) for _, own in found.iterrows()]
-    cells = {"Model": found["model"], "Clean TPR, %": found["clean_tpr"].map(number), "Breakdown": verdicts}
-    caption = "A model holds where its TPR is clearly over 80% of its clean TPR, and breaks where it is clearly under."
+    found, metric = view.own(view.results.breakdown), TASKS[view.results.task].noise_metric
+    verdicts, name = [capital(breakdown_in_words(own)) for _, own in found.iterrows()], NAMES[metric]
+    clean = found[f"clean_{metric}"].map(partial(bare, metric))
+    cells = {"Model": found["model"], f"Clean {name}{unit(metric)}": clean, "Breakdown": verdicts}
+    caption = (
+        f"A model holds where its {name} is clearly over 80% of its clean {name}, and breaks where it is clearly under."
+    )
     return PageTable(caption, pd.DataFrame(cells))
 
 
 def error_table(view: View) -> PageTable:
-    means = view.cells.set_index(["model", "noise"])[[f"{name}_mean" for name in ERROR_RATES]]
-    means = means.set_axis([name.upper() for name in ERROR_RATES], axis=1)
-    caption = (
-        "Wrong calls: among all samples (the total error rate, TER), among negatives (the false positive rate, FPR) "
-        f"and among positives (the false negative rate, FNR), in %{_scope(view)}"
-    )
+    metrics, caption = ERRORS[view.results.task]
+    if not view.comparable(metrics):
+        metrics, caption = ("r2",), capital(MEANINGS["r2"])
+    means = view.cells.set_index(["model", "noise"])[[f"{name}_mean" for name in metrics]]
+    means, written = means.set_axis([NAMES[name] for name in metrics], axis=1), partial(bare, metrics[0])
+    caption += _scope(view)
     if len(view.rates) == 1:
         ranked = means.droplevel("noise").loc[view.ranking(view.rates[0]).index]
-        return PageTable(f"{caption}.", ranked.map(number).reset_index(names="Model"))
+        return PageTable(f"{caption}.", ranked.map(written).reset_index(names="Model"))
     wide = means.stack().unstack("noise").reindex(pd.MultiIndex.from_product([means.index.unique("model"), means]))
-    cells = wide.map(number).rename(columns=rate).reset_index(names=["Model", "Error"])
-    return PageTable(f"{caption}, by the share of training labels flipped.", cells, labels=2, folded=len(cells) > 30)
+    cells = wide.map(written).rename(columns=rate).reset_index(names=["Model", "Error"])
+    caption += f", by the share of training {view.words.labels} {view.words.spoilt}."
+    return PageTable(caption, cells, labels=2, folded=len(cells) > 30)
 
 
 def group_table(view: View, model: str) -> PageTable:
     groups = view.own(view.results.groups)
     groups = groups[(groups["model"] == model) & (groups["noise"] == view.rates[0])]
     cells = {"Group": groups["group"], "Samples tested": groups["samples"].map("{:,}".format)}
-    cells |= {capital(NAMES[name]): groups[name].map(number) for name in GROUP_METRICS}
+    cells |= {capital(NAMES[name]): groups[name].map(partial(bare, name)) for name in GROUP_METRICS[view.results.task]}
     caption = (
-        f"Each of your groups, as {model} calls it with {flipped(view.rates[0])}, in %. groups.csv has every model."
+        f"Each of your groups, as {model} calls it with {view.words.noisy(view.rates[0])}{unit(view.main, ', in %')}. "
+        "groups.csv has every model."
     )
     return PageTable(caption, pd.DataFrame(cells).head(MOST_GROUPS), folded=len(groups) > 15)
 
@@ -115,24 +183,20 @@ def importance_table(view: View, model: str) -> PageTable:
         "Stands for": top["stands_for"].map(lambda names: joined(names.split(";"), 3), na_action="ignore"),
     }
     caption = (
-        f"The leading features of {model}, with {flipped(view.rates[0])}. An effect is the change in score for one "
+        f"The leading features of {model}, with {view.words.noisy(view.rates[0])}. An effect is the change in "
+        "score for one "
         "more copy or unit. A feature stands for any that nearly repeat it, which the model never saw."
     )
     return PageTable(caption, pd.DataFrame(columns).dropna(axis=1, how="all").astype(object).fillna(""))
 
 
-def external_table(cells: pd.DataFrame, metric: str) -> PageTable:
-    shown = [
-        name
-        for name in dict.fromkeys((metric, "balanced_accuracy", "tpr", "tnr", "auc"))
-        if cells[f"{name}_mean"].notna().any()
-    ]
+def external_table(view: View, cells: pd.DataFrame) -> PageTable:
     columns = {"Model": cells.index.get_level_values("model"), "Noise": cells.index.get_level_values("noise").map(rate)}
-    for name in shown:
-        columns[capital(NAMES[name])] = list(
-            map(interval, *(cells[f"{name}_{end}"] for end in ("mean", "low", "high")))
-        )
-    caption = "Trained on all of the study's data, and scored on the test set, in %, with any 95% intervals."
+    columns |= {title: own for title, own in _metric_columns(view, cells).items() if set(own) != {MISSING}}
+    caption = (
+        f"Trained on all of the study's data, and scored on the test set{unit(view.main, ', in %')}, with any 95% "
+        "intervals."
+    )
     return PageTable(caption, pd.DataFrame(columns), labels=2, folded=len(cells) > 30)
 
 
@@ -141,10 +205,17 @@ def combination_table(results: RunTables, metric: str) -> PageTable:
     named, lowest = [name for name in varying(summary) if name in CONTEXT], summary["noise"].min()
     cells = summary[(summary["noise"] == lowest) & (summary["remedy"] == baseline_remedy(summary))]
     cells = cells.sort_values("negatives", key=lambda own: own.isin(results.shuffled_negatives), kind="stable")
-    means = cells.pivot_table(f"{metric}_mean", named, "model", dropna=False, sort=False).dropna(how="all").map(number)
+    means = (
+        cells.pivot_table(f"{metric}_mean", named, "model", dropna=False, sort=False)
+        .dropna(how="all")
+        .map(partial(bare, metric))
+    )
     names = [setting_name(own, named) for _, own in means.index.to_frame().iterrows()]
     means.insert(0, capital(", ".join(NAMES[name] for name in named)), names, allow_duplicates=True)
-    caption = f"{capital(NAMES[metric])} of every model in every combination, with {flipped(lowest)}, in %."
+    caption = (
+        f"{capital(NAMES[metric])} of every model in every combination, with "
+        f"{WORDS[results.task].noisy(lowest)}{unit(metric, ', in %')}."
+    )
     return PageTable(caption, means, folded=len(means) > 100)
 
 
@@ -190,12 +261,17 @@ def timing_table(timings: pd.DataFrame) -> PageTable:
 def sample_table(results: RunTables) -> PageTable:
     inputs = pd.DataFrame(results.info["inputs"]).drop_duplicates(["dataset", "negatives"])
     dropped = results.info["qc"]["samples_dropped"]
-    cells = _keys(inputs, ("dataset", "negatives")) | {
-        "Positives": inputs["positives"].map("{:,}".format),
-        "Negatives": (inputs["samples"] - inputs["positives"]).map("{:,}".format),
-        "Features": inputs["features"].map("{:,}".format),
-    }
-    words = len(cells) - 3
+    cells = _keys(inputs, ("dataset", "negatives"))
+    words = len(cells)
+    if results.task == "binary":
+        sizes = {"Positives": inputs["positives"], "Negatives": inputs["samples"] - inputs["positives"]}
+    else:
+        sizes = {"Samples": inputs["samples"]} | (
+            {"Classes": inputs["classes"].map(len)} if "class_sizes" in inputs else {}
+        )
+    cells |= {title: own.map("{:,}".format) for title, own in (sizes | {"Features": inputs["features"]}).items()}
+    if results.task == "regression":
+        cells |= {title: inputs[title.lower()].map(partial(bare, "rmse")) for title in ("Mean", "SD")}
     if (inputs["kind"] == "genotypes").any() and not results.info["study"]["positives"]:
         cells["Samples dropped"] = [f"{len(dropped.get(name, ())):,}" for name in inputs["dataset"]]
     return PageTable("The data, after quality control of samples.", pd.DataFrame(cells), words, len(inputs) > 10)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ from scipy.special import ndtri
 
 from gpubench.report.classes import ClassWords, class_words
 from gpubench.report.phrases import NAMES, joined, setting_name
+from gpubench.report.task_words import WORDS, TaskWords
 from gpubench.stats.comparisons import baseline_remedy
 from gpubench.stats.factors import varying
 from gpubench.stats.intervals import FACTORS, TAIL
@@ -16,11 +18,12 @@ from gpubench.stats.paired import ALPHA, factors_but
 from gpubench.stats.run_tables import RunTables
 from gpubench.stats.splits import split_sizes
 from gpubench.study import EXTERNAL
-from gpubench.tasks.metrics import OF_RANKING, sign_of
+from gpubench.tasks import TASKS
+from gpubench.tasks.metrics import IN_TRAIT_UNITS, OF_RANKING, sign_of
 
 CONTEXT = factors_but("noise", "remedy", "model")
 MOST_VIEWS, MOST_EXPLAINED = 4, 4
-MEAN = "balanced_accuracy_mean"
+SHOWN_REPEATS = 50  # of the predictions; more would not change a figure visibly
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +39,38 @@ class View:
     @property
     def pooled(self) -> bool:
         return len(self.contexts) > 1
+
+    @property
+    def words(self) -> TaskWords:
+        return WORDS[self.results.task]
+
+    @property
+    def main(self) -> str:
+        return main_metric(self.results)
+
+    def comparable(self, metrics: tuple[str, ...]) -> list[str]:
+        """Errors in different traits' units have no mean."""
+        return [name for name in metrics if name not in IN_TRAIT_UNITS or self.contexts["dataset"].nunique() == 1]
+
+    @property
+    def pool(self) -> dict[str, Any]:
+        """What the run recorded of its first dataset."""
+        return next(own for own in self.results.info["inputs"] if own["dataset"] == self.contexts["dataset"].iloc[0])
+
+    @cached_property
+    def predictions(self) -> pd.DataFrame:
+        """At the lowest rate. Empty for a mean of contexts, and unless every model that has results kept them."""
+        if self.pooled or not self.results.info["study"]["predictions"]:
+            return pd.DataFrame()
+        found = self.own(self.results.first_predictions(self.rates[0], SHOWN_REPEATS))
+        return found if set(found["model"].unique()) >= set(self.ranking(self.rates[0]).index) else pd.DataFrame()
+
+    def predictions_of(self, model: str) -> pd.DataFrame:
+        return self.predictions[self.predictions["model"] == model]
+
+    @property
+    def shown_model(self) -> str:
+        return self.recommended or str(self.ranking(self.rates[0]).index[0])
 
     @cached_property
     def classes(self) -> ClassWords:
@@ -59,7 +94,7 @@ class View:
     @cached_property
     def cells(self) -> pd.DataFrame:
         """The summary by rate and model. `merit` is the study's metric, turned so that higher is better."""
-        cells = self.own(self.results.summary).dropna(subset=MEAN)
+        cells = self.own(self.results.summary).dropna(subset=f"{self.main}_mean")
         means = cells.groupby(["noise", "model"], sort=False).mean(numeric_only=True)
         if self.pooled:
             means[means.filter(regex="_(low|high)$").columns] = float("nan")
@@ -74,7 +109,9 @@ class View:
     def recommended(self) -> str | None:
         """Of the models that beat guessing at the lowest rate, the one with the highest mean over all rates."""
         by_rate = self.cells.pivot_table("merit", "model", "noise", sort=False)
-        by_rate = by_rate.fillna(by_rate.min() - 0.1)  # a model gains nothing by failing
+        by_rate = by_rate.fillna(
+            by_rate.min() - 0.1 * np.maximum(by_rate.abs().max(), 1)
+        )  # a model gains nothing by failing
         merit = by_rate.loc[by_rate.index.isin(self.better_than_guessing)].mean(axis=1).round(12)
         return str(merit.idxmax()) if len(merit) else None
 
@@ -95,12 +132,13 @@ class View:
     @cached_property
     def better_than_guessing(self) -> pd.Index:
         """In at least half of the contexts. The more models there are, the further the luckiest one strays."""
-        cells = with_sizes(self.own(self.results.summary), self.results).dropna(subset=MEAN)
+        cells = with_sizes(self.own(self.results.summary), self.results).dropna(subset=f"{self.main}_mean")
         cells = cells[cells["noise"] == self.rates[0]]
         widening = max(ndtri(1 - ALPHA / cells["model"].nunique()) / ndtri(1 - TAIL), 1)
-        name = "auc" if self.results.metric in OF_RANKING else "balanced_accuracy"  # guessing gives 0.5 in either
+        name = "auc" if self.results.metric in OF_RANKING else self.main
+        chance = 0.5 if name == "auc" else result_of_guessing(cells)
         margin = (cells[f"{name}_mean"] - cells[f"{name}_low"]).fillna(stray_of_guessing(cells))
-        shares = (cells[f"{name}_mean"] - widening * margin > 0.5).groupby(cells["model"]).mean()
+        shares = (cells[f"{name}_mean"] - widening * margin > chance).groupby(cells["model"]).mean()
         return shares.index[shares >= 0.5]
 
     def ranking(self, noise: float) -> pd.DataFrame:
@@ -134,9 +172,26 @@ def with_sizes(cells: pd.DataFrame, results: RunTables) -> pd.DataFrame:
     return cells.join(sizes, on=FACTORS)
 
 
+def with_results(cells: pd.DataFrame) -> pd.DataFrame:
+    """The rows of the summary in which some fit worked."""
+    return cells[cells["failed"] < cells["splits"]]
+
+
+def main_metric(results: RunTables) -> str:
+    return TASKS[results.task].main_metric
+
+
+def result_of_guessing(cells: pd.DataFrame) -> pd.Series | float:
+    """Its balanced accuracy or its correlation, for cells `with_sizes`."""
+    return 1 / cells["classes"] if "classes" in cells else 0.0
+
+
 def stray_of_guessing(cells: pd.DataFrame) -> pd.Series:
-    """One split has no interval, so it is judged by how far a guess's balanced accuracy would stray from one half."""
-    return ndtri(1 - TAIL) * np.sqrt(1 / cells["test_positives"] + 1 / cells["test_negatives"]) / 4
+    """One split has no interval, so it is judged by how far the result of guessing would stray."""
+    if "classes" not in cells:
+        return ndtri(1 - TAIL) / np.sqrt(cells["rows"])
+    chance, samples = result_of_guessing(cells), cells["balanced"] if "balanced" in cells else 2 * cells["pairs"]
+    return ndtri(1 - TAIL) * np.sqrt(chance * (1 - chance) / samples)
 
 
 def telling(table: pd.DataFrame, results: RunTables) -> pd.DataFrame:
@@ -147,7 +202,7 @@ def telling(table: pd.DataFrame, results: RunTables) -> pd.DataFrame:
 
 def views_of(results: RunTables) -> list[View]:
     summary = telling(results.summary, results)
-    scored = summary[summary["remedy"] == baseline_remedy(summary)].dropna(subset=MEAN)
+    scored = summary[summary["remedy"] == baseline_remedy(summary)].dropna(subset=f"{main_metric(results)}_mean")
     sizes = scored.sort_values("relatives", kind="stable").groupby(CONTEXT, sort=False).size()
     contexts, named = (
         sizes.index.to_frame(index=False),
@@ -155,7 +210,8 @@ def views_of(results: RunTables) -> list[View]:
     )
     # A model that failed on the hard data must not look better for it, so only whole contexts are averaged.
     whole = contexts[sizes.to_numpy() == len(scored.drop_duplicates(["noise", "model"]))]
-    if len(contexts) > MOST_VIEWS and len(whole) > 1:
+    has_mean = results.metric not in IN_TRAIT_UNITS or whole["dataset"].nunique() == 1
+    if len(contexts) > MOST_VIEWS and len(whole) > 1 and has_mean:
         parts = [own for _, own in whole.groupby("relatives", sort=False)]  # two questions are never averaged
         proviso = " in which every model has results" * (len(whole) < len(contexts))
     else:
@@ -177,4 +233,4 @@ def _title(contexts: pd.DataFrame, named: list[str], proviso: str) -> str:
 
 def factor_metric(results: RunTables) -> str:
     """Accuracy, as in the factorial paper, where classes are 1:1. Elsewhere it would reward naming the larger one."""
-    return "accuracy" if results.info["study"]["balance"] else "balanced_accuracy"
+    return "accuracy" if results.info["study"]["balance"] else main_metric(results)

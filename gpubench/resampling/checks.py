@@ -11,7 +11,7 @@ from gpubench._utils.threads import blocks
 from gpubench._utils.wording import counted
 from gpubench.data.feature_sets import feature_count, names_in
 from gpubench.data.pool import Pool
-from gpubench.resampling.splits import SplitIds, Splits, draw_splits
+from gpubench.resampling.splits import SplitIds, Splits, draw_splits, task_of
 from gpubench.study import BY_COLUMN, EXTERNAL, MONTE_CARLO, Study, folds_of
 
 MOST_CELLS = 10**8
@@ -36,8 +36,9 @@ def _check_pool(study: Study, pool: Pool) -> None:
     _check_feature_sets(study, pool)
     if BY_COLUMN in study.schemes:
         _check_parts(pool)
-    for stratum, name in enumerate(pool.table.classes):
-        if stratum not in study.task.strata(pool.labels):
+    task = task_of(study, pool)
+    for name, size in zip(pool.classes, np.bincount(task.strata(pool.labels), minlength=task.n_strata), strict=False):
+        if not size:
             raise InputError(
                 f"{pool.dataset} has no {name!r} samples left after quality control. "
                 "Check the labels, or lower --min-call-rate."
@@ -46,7 +47,7 @@ def _check_pool(study: Study, pool: Pool) -> None:
     ids = SplitIds.of({own: min(count, most) for own, count in study.repeats_by_scheme.items() if own != EXTERNAL})
     for block in blocks(len(ids.repeat), -(-SAMPLES_CHECKED_AT_ONCE // len(pool.samples))):
         splits = draw_splits(study, [pool], np.zeros(block.stop - block.start, np.intp), ids.take(block))
-        for stratum in range(study.task.n_strata):
+        for stratum in np.argsort(np.bincount(task.strata(pool.labels)), kind="stable").tolist():  # the rarest first
             _check_class(replace(splits, pools=[pool]), stratum)
         for name, model in study.models.items():
             rows = int(splits.n_train.min())
@@ -58,8 +59,8 @@ def _repeats_to_check(study: Study, pool: Pool) -> int:
     """Without groups, all repeats have as many of each class. With small ones they barely differ."""
     if pool.group_codes.max() + 1 == len(pool.labels):
         return 1
-    strata = study.task.strata(pool.labels)
-    by_class = (np.bincount(pool.group_codes[strata == own]) for own in range(study.task.n_strata))
+    strata = task_of(study, pool).strata(pool.labels)
+    by_class = (np.bincount(pool.group_codes[strata == own]) for own in np.unique(strata))
     return 100 if all(sizes.max() <= SMALL_GROUP * sizes.sum() for sizes in by_class) else study.repeats
 
 
@@ -101,11 +102,16 @@ def _check_parts(pool: Pool) -> None:
 
 def _check_class(splits: Splits, stratum: int) -> None:
     study, (pool,), schemes = splits.study, splits.pools, splits.ids.scheme
-    is_own = study.task.strata(splits.y) == stratum
-    training, total = is_own & splits.is_training(), np.count_nonzero(study.task.strata(pool.labels) == stratum)
-    has = f"{pool.dataset} has {total:,} {study.task.class_roles[stratum]} samples ({pool.table.classes[stratum]!r})"
-    otherwise = "or add samples."
-    if pool.families and pool.families.groups:
+    is_own = splits.task.strata(splits.y) == stratum
+    training, total = is_own & splits.is_training(), np.count_nonzero(splits.task.strata(pool.labels) == stratum)
+    has, otherwise = f"{pool.dataset} has {counted(int(total), 'sample')}", "or add samples."
+    if len(pool.classes) == 2:
+        has = f"{pool.dataset} has {total:,} {('negative', 'positive')[stratum]} samples ({pool.classes[stratum]!r})"
+    elif pool.classes:
+        has += f" of the class {pool.classes[stratum]!r}"
+        otherwise = "merge the class with another, or leave it out with --unlabelled."
+    is_too_rare = len(pool.classes) > 2 and total < 2 * study.inner_folds
+    if pool.families and pool.families.groups and not is_too_rare:
         otherwise = (
             f"add unrelated samples, or use --relatives ignore to judge predictions for relatives of these. "
             f"{pool.families.samples:,} samples are in {counted(pool.families.groups, 'group')} of copies or relatives."

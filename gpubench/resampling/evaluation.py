@@ -14,6 +14,7 @@ from gpubench.resampling.importance import by_permutation
 from gpubench.resampling.matrices import Matrices
 from gpubench.resampling.tuning import Tuning, inner_batch, tune
 from gpubench.study import NEED_INNER_FOLDS
+from gpubench.tasks import BinaryTask
 
 REFIT = -1  # in place of an inner fold
 
@@ -41,7 +42,7 @@ class Trials:
         """Each trial on all its training rows, with all its candidates."""
         splits, model = self.matrices.splits, self.model
         y, scale = splits.training_labels(self.split, self.noise), model.scale or model.learner.always_scaled
-        batch = Batch.of_refits(splits.study.task, self.matrices.stack, scale, self.matrix, y)
+        batch = Batch.of_refits(splits.task, self.matrices.stack, scale, self.matrices.place[self.matrix], y)
         seed = self._seeds(np.arange(len(batch)), REFIT)
         return model.learner.with_candidates(replace(batch, seed=seed), model.grid)
 
@@ -66,10 +67,14 @@ class Refits:
     threshold: NDArray[np.float64]
     settled: dict[int, dict[str, float]]  # what a remedy decided
 
+    @property
+    def split(self) -> NDArray[np.intp]:
+        return self.trials.split[self.trials.of_cell]
+
 
 class Outcomes(NamedTuple):
     refits: Refits
-    scores: NDArray[np.float32]  # [cells, test rows, outputs]
+    scores: NDArray[np.floating]  # [cells, test rows, outputs]
     predicted: NDArray[Any]
     converged: NDArray[np.bool_]
     failure: NDArray[np.object_]  # or ""
@@ -85,7 +90,7 @@ def evaluate(engine: Engine, matrices: Matrices, name: str, cells: Cells) -> Out
     if batch.explain:
         importance = engine.learner.importance(batch, solution.weights)
     elif wanted == "permutation":
-        importance = by_permutation(engine, batch, matrices, failure == "")
+        importance = by_permutation(engine, batch, matrices.splits, refits.split, failure == "")
     return Outcomes(refits, scores, predicted, solution.converged[:, 0], failure, importance)
 
 
@@ -104,10 +109,12 @@ def plan_refits(
         rows = slice(batch.stack.n_train[batch.matrix[cell]])
         y, scores = batch.y[cell, rows], tuning.out_of_fold[trial[cell], rows]
         if cells.remedy[cell] == "threshold":
+            assert isinstance(task, BinaryTask)
             threshold[cell] = task.best_threshold(y, scores, learner.threshold)
             settled[cell] = {"threshold": float(threshold[cell])}
         else:
-            training[cell, rows] = ~(dropped := task.contradicted(y, learner.probabilities(scores)))
+            evidence: Any = scores if task.name == "regression" else learner.probabilities(scores)
+            training[cell, rows] = ~(dropped := task.contradicted(y, evidence))
             settled[cell] = {"dropped": int(dropped.sum())}
     weight = task.sample_weight(batch.y, training, trials.balanced[trial])
     return Refits(trials, tuning, replace(batch, weight=weight), threshold, settled)

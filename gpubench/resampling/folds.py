@@ -11,7 +11,7 @@ from gpubench._utils.compile_cache import cached_njit
 
 
 def assign_folds(
-    strata: NDArray[np.int8], n_strata: int, uniform: NDArray[np.float64], lengths: Any, shares: Sequence[float]
+    strata: NDArray[np.integer], n_strata: int, uniform: NDArray[np.float64], lengths: Any, shares: Sequence[float]
 ) -> NDArray[np.int32]:
     """Each sample's fold, in each line of samples; -1 for padding. A group is the samples with one `uniform`."""
     order = np.argsort(np.where(is_filled(lengths, uniform.shape[1]), uniform, np.inf))

@@ -1,7 +1,7 @@
 """Which features each refit relies on, as columns of the user's table."""
 
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +10,8 @@ from gpubench._utils.threads import parallel_map
 from gpubench.engines.base import Engine
 from gpubench.learners.batch import Batch, Importance, Predictor
 from gpubench.resampling.matrices import Matrices
-from gpubench.tasks.metrics import auc
+from gpubench.resampling.splits import Splits
+from gpubench.tasks import Task
 
 MOST_SAVED = 2000  # features of one fit
 
@@ -45,24 +46,26 @@ def entries_of(found: Importance, matrices: Matrices, matrix: NDArray[np.intp]) 
     return Entries(feature.astype("i4"), size, effect, stand_in_or_none.astype("i4"), filled)
 
 
-def by_permutation(engine: Engine, batch: Batch, matrices: Matrices, solved: NDArray[np.bool_]) -> Importance:
-    """The fall in each refit's test AUC when one feature's values are shuffled among the test samples."""
-    size, splits = np.zeros((len(batch), batch.stack.shape.n_features)), matrices.splits
+def by_permutation(
+    engine: Engine, batch: Batch, splits: Splits, split: NDArray[np.intp], solved: NDArray[np.bool_]
+) -> Importance:
+    """The fall in each refit's test AUC, or a trait's correlation, when one feature is shuffled among the samples."""
+    size = np.zeros((len(batch), batch.stack.shape.n_features))
     for cell in np.flatnonzero(solved).tolist():
-        own, matrix = replace(batch.take([cell]), keep_state=True), batch.matrix[cell]
-        tested = slice(splits.n_train[split := matrices.split[matrix]], splits.n_rows[split])
-        X = batch.stack.device.to_host(batch.stack.columns_of(matrix)).T[tested]
+        own = replace(batch.take([cell]), keep_state=True)
+        tested = slice(splits.n_train[split[cell]], splits.n_rows[split[cell]])
+        X = batch.stack.device.to_host(batch.stack.columns_of(batch.matrix[cell])).T[tested]
         predictor, order = engine.predictor(own, engine.solve(own)), np.random.default_rng(own.seed).permutation(len(X))
-        size[cell, : X.shape[1]] = _falls_in_auc(predictor, X, splits.y[split, tested], order)
+        size[cell, : X.shape[1]] = _falls(batch.task, predictor, X, splits.y[split[cell], tested], order)
     return Importance(size)
 
 
-def _falls_in_auc(
-    predictor: Predictor, X: NDArray[np.number], y: NDArray[np.bool_], order: NDArray[np.intp]
+def _falls(
+    task: Task, predictor: Predictor, X: NDArray[np.number], y: NDArray[Any], order: NDArray[np.intp]
 ) -> NDArray[np.float64]:
     def shuffled(feature: int) -> NDArray[np.float64]:
         return predictor.decision_function(np.where(np.arange(X.shape[1]) == feature, X[order], X))
 
-    scores = np.array(parallel_map(shuffled, range(-1, X.shape[1])))
-    whole, *others = auc(np.broadcast_to(y, scores.shape), scores, np.ones(scores.shape, bool))
+    scores = np.array(parallel_map(shuffled, range(-1, X.shape[1]))).reshape(-1, len(X), task.n_outputs)
+    whole, *others = task.ranking_skill(np.broadcast_to(y, scores.shape[:2]), scores, np.ones(scores.shape[:2], bool))
     return np.nan_to_num(whole - np.array(others)).clip(0)

@@ -25,9 +25,12 @@ _uploads: WeakKeyDictionary[Dataset, dict[str, Array]] = WeakKeyDictionary()  # 
 
 @dataclass(frozen=True, eq=False)
 class Matrices:
+    """A matrix is one split of one pool, with one feature set. Traits on the same samples have the same values."""
+
     splits: Splits
     split: NDArray[np.intp]  # each matrix's place in `splits`
     feature_set: NDArray[np.str_]
+    place: NDArray[np.intp]  # of its values in `stack`, and in the next two; it never falls
     raw_features: NDArray[np.intp]  # [matrices, features]: the table's columns before preprocessing; then -1
     preprocessor: Preprocessor
     stack: Stack
@@ -39,10 +42,14 @@ def prepare_matrices(
     split: NDArray[np.intp],
     feature_set: NDArray[np.str_],
     for_new_samples: bool = False,
+    place: NDArray[np.intp] | None = None,
 ) -> Matrices:
-    raw = raw_stack(device, splits, split, feature_set)
+    """Matrices with the same `place` are prepared once. By default each has its own."""
+    place = np.arange(len(split)) if place is None else place
+    first = np.unique(place, return_index=True)[1]
+    raw = raw_stack(device, splits, split[first], feature_set[first])
     preprocessor = Preprocessor(splits.study.min_call_rate, splits.study.max_correlation, for_new_samples)
-    return Matrices(splits, split, feature_set, raw.feature_index, preprocessor, preprocessor.fit_transform(raw))
+    return Matrices(splits, split, feature_set, place, raw.feature_index, preprocessor, preprocessor.fit_transform(raw))
 
 
 def raw_stack(device: Device, splits: Splits, split: NDArray[np.intp], feature_set: NDArray[np.str_]) -> Stack:
@@ -59,8 +66,8 @@ def raw_stack(device: Device, splits: Splits, split: NDArray[np.intp], feature_s
         for name in np.unique(feature_set[run]).tolist():
             own, rule = feature_set[run] == name, study.feature_sets[name]
             if rule == "low-variance":
-                positives = (splits.y & splits.is_training())[split[run][own]]
-                chosen = _least_varying(device, table, np.where(positives, rows[own], -1))
+                judged = splits.is_training() & (splits.y if splits.task.name == "binary" else True)
+                chosen = _least_varying(device, table, np.where(judged[split[run][own]], rows[own], -1))
             else:
                 chosen = np.arange(table.shape[1]) if rule == "all" else pool.table.columns_named(names_in(rule))
             features[run][own, : chosen.shape[-1]] = chosen

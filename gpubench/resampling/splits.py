@@ -17,6 +17,7 @@ from gpubench.data.draws import keys_of, uniforms
 from gpubench.data.pool import Pool
 from gpubench.resampling.folds import assign_folds
 from gpubench.study import BY_COLUMN, EXTERNAL, MONTE_CARLO, Study, folds_of
+from gpubench.tasks import Task
 
 WHOLE = "whole"  # the scheme of a model to keep: every sample trains, but for 1:1 sampling
 SAMPLES_AT_ONCE = 2**17  # summed over splits; one thread's share
@@ -51,6 +52,11 @@ class Splits:
     n_train: NDArray[np.int32]
 
     @cached_property
+    def task(self) -> Task:
+        """Splits that are labelled or fitted together are of pools with as many classes."""
+        return task_of(self.study, self.pools[self.pool[0]])
+
+    @cached_property
     def n_rows(self) -> NDArray[np.int32]:
         return (self.index >= 0).sum(axis=1, dtype="i4")
 
@@ -69,11 +75,11 @@ class Splits:
         y = self.y[split, : self.n_train.max()]
         if not noise.any():
             return y
-        return self.study.task.with_noise(y, self._noise_uniforms[split], noise)
+        return self.task.with_noise(y, self._noise_uniforms[split], noise)
 
     def inner_folds(self, split: NDArray[np.intp], noise: NDArray[np.float64], y: NDArray[Any]) -> NDArray[np.int32]:
         """Each training row's fold, from 0, stratified on the noisy labels, which are all that a user has."""
-        study, task = self.study, self.study.task
+        study, task = self.study, self.task
         draws = keys_of(study.seed, "inner folds", *self.ids.take(split), noise)
         groups, shares = [pool.group_keys for pool in self.pools], [1 / study.inner_folds] * study.inner_folds
 
@@ -104,7 +110,12 @@ class Splits:
     @cached_property
     def _noise_uniforms(self) -> NDArray[np.float64]:
         keys = self.by_row([pool.sample_keys for pool in self.pools])[:, : self.n_train.max()]
-        return uniforms(keys, keys_of(self.study.seed, "flips", self.ids.scheme, self.ids.repeat))
+        uniform = uniforms(keys, keys_of(self.study.seed, "flips", self.ids.scheme, self.ids.repeat))
+        return np.where(is_filled(self.n_train), uniform, np.inf)
+
+
+def task_of(study: Study, pool: Pool) -> Task:
+    return study.task_for(pool.labels, pool.classes)
 
 
 def draw_splits(study: Study, pools: Sequence[Pool], pool: NDArray[np.intp], ids: SplitIds) -> Splits:
@@ -123,7 +134,7 @@ def whole_pool(study: Study, pool: Pool) -> Splits:
 
 def _draw(study: Study, pool: Pool, ids: SplitIds) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
     """For splits of one scheme."""
-    members, scheme, task = _members(study, pool, ids), str(ids.scheme[0]), study.task
+    members, scheme, task = _members(study, pool, ids), str(ids.scheme[0]), task_of(study, pool)
     if scheme == WHOLE:
         is_test = np.zeros(members.shape, bool)
     elif scheme == EXTERNAL:
@@ -146,9 +157,10 @@ def _members(study: Study, pool: Pool, ids: SplitIds) -> NDArray[np.int32]:
     """All; or for 1:1, as many of each stratum as the smallest has, within each part if the parts are fixed."""
     if not study.balance:
         return np.tile(np.arange(len(pool.samples), dtype="i4"), (len(ids.repeat), 1))
-    draws, strata, chosen = keys_of(study.seed, "sampling", ids.scheme, ids.repeat), study.task.strata(pool.labels), []
+    draws, task, chosen = keys_of(study.seed, "sampling", ids.scheme, ids.repeat), task_of(study, pool), []
+    strata = task.strata(pool.labels)
     for part in (True,) if pool.is_test is None else (pool.is_test, ~pool.is_test):
-        by_stratum = [np.flatnonzero(part & (strata == stratum)) for stratum in range(study.task.n_strata)]
+        by_stratum = [np.flatnonzero(part & (strata == stratum)) for stratum in range(task.n_strata)]
         count = min(map(len, by_stratum))
         for own in by_stratum if count else ():
             chosen.append(own[np.argpartition(uniforms(pool.sample_keys[own], draws), count - 1)[:, :count]])

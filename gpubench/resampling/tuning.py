@@ -11,6 +11,7 @@ from gpubench._utils.arrays import is_filled, true_places
 from gpubench.engines.base import Engine
 from gpubench.learners import Learner
 from gpubench.learners.batch import Batch
+from gpubench.tasks.metrics import IN_TRAIT_UNITS
 
 Seeds = Callable[[NDArray[np.intp], NDArray[np.intp]], NDArray[np.uint64]]
 """The seeds for pairs of a problem and one of its inner folds."""
@@ -22,14 +23,14 @@ class Tuning:
 
     merit: NDArray[np.float64]  # [problems, candidates]: the mean of the task's tuning score, or NaN
     winner: NDArray[np.intp]
-    out_of_fold: NDArray[np.float32]  # [problems, training rows, outputs]: the winner's scores
+    out_of_fold: NDArray[np.floating]  # [problems, training rows, outputs]: the winner's scores
     unconverged: NDArray[np.intp]  # inner fits
     failure: NDArray[np.object_]
 
     @classmethod
     def blank(cls, batch: Batch) -> Self:
         merit, count = np.full(batch.is_candidate.shape, np.nan), len(batch)
-        out_of_fold = np.zeros((*batch.y.shape, batch.task.n_outputs), "f4")
+        out_of_fold = np.zeros((*batch.y.shape, batch.task.n_outputs), batch.task.score_dtype)
         return cls(merit, np.zeros(count, np.intp), out_of_fold, np.zeros(count, np.intp), np.full(count, "", object))
 
     @property
@@ -59,12 +60,15 @@ def tune(engine: Engine, batch: Batch, inner: Batch, problem: NDArray[np.intp], 
     by_fold[problem, fold] = np.where(inner.is_candidate, merit, np.nan)
     with np.errstate(invalid="ignore"):
         tuning.merit[:, : merit.shape[1]] = np.nansum(by_fold, axis=1) / (~np.isnan(by_fold)).sum(axis=1)
-    tuning.winner[:] = np.nan_to_num(tuning.merit, nan=-np.inf).round(12).argmax(axis=1)
+    unit = batch.trait_scaler.scale if task.tuning_metric in IN_TRAIT_UNITS else 1  # so that units make no ties
+    with np.errstate(invalid="ignore", divide="ignore"):
+        tuning.winner[:] = np.nan_to_num((tuning.merit / unit).round(12), nan=-np.inf).argmax(axis=1)
     line, place = np.nonzero(is_test)
     scores = solution.scores[np.arange(len(inner)), tuning.winner[problem]]
     tuning.out_of_fold[problem[line], inner.test_index[line, place]] = scores[line, place]
     np.add.at(tuning.unconverged, problem, (~solution.converged).sum(axis=1))
-    tuning.failure[problem[~tuning.was_tuned[problem]]] = "no inner fold holds both classes"
+    lacking = "both classes" if task.name == "binary" else "labels that differ"
+    tuning.failure[problem[~tuning.was_tuned[problem]]] = f"no inner fold holds {lacking}"
     failed = np.flatnonzero(solution.failure != "")[::-1]  # so that the first fold's reason stands
     tuning.failure[problem[failed]] = "in an inner fold, " + solution.failure[failed]
     return tuning

@@ -79,7 +79,7 @@ class Cluster(ExitStack):
         if any(model.algorithm == ESTIMATOR for model in plan.study.models.values()):
             check_estimators_can_travel(self.client)
         one_on_each = {_host_of(address): address for address in self.client.nthreads()}
-        task = partial(compile_side_by_side, plan.placed_algorithms, plan.largest.is_genotypes)
+        task = partial(compile_side_by_side, plan.placed_algorithms, plan.largest.is_genotypes, task=plan.task.name)
         futures = [
             self.client.submit(task, workers=[address], allow_other_workers=True, pure=False)
             for address in one_on_each.values()

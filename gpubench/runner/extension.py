@@ -33,8 +33,8 @@ def check_extends(folder: RunFolder, study: Study, plan: Plan | None = None) -> 
         if plan and not np.isin(done_stamps(folder), plan.stamps(plan.cells())).all():
             raise
         return
-    if record is None:
-        return
+    if record is None or (plan is None and record["study"].get("task", "binary") != "binary"):
+        return  # some defaults depend on the task, which is known once the labels are read
     change = _changed_setting(record, study) or (plan is not None and _changed_data(record, plan))
     if change:
         raise InputError(
@@ -63,8 +63,10 @@ def default_folder(plan: Plan) -> RunFolder:
 
 
 def _changed_setting(record: dict[str, Any], study: Study) -> str:
-    old, new = record["study"], study.to_plain()
-    if change := _first_difference(old, new, COMMON_SETTINGS):
+    old, new = {"task": "binary"} | record["study"], study.to_plain()
+    if study.task is None:
+        new = {"task": old["task"], "metric": old["metric"]} | new
+    if change := _first_difference(old, new, ("task", *COMMON_SETTINGS)):
         return change
     for name in ("noise", "remedies", "schemes", "negatives", "relatives", "feature_sets", "models"):
         if lost := [level for level in old[name] if level not in new[name]]:
@@ -89,7 +91,7 @@ def _changed_data(record: dict[str, Any], plan: Plan) -> str:
         if pool is None:
             return f"it has the dataset {saved['dataset']!r}, which this one leaves out"
         if pool.fingerprint != saved["sha256"]:
-            reading = [name for name in Source.model_fields if name not in FILE_KEYS]
+            reading = [name for name in Source.model_fields if name not in (*FILE_KEYS, "task")]
             cause = _first_difference(record["study"], study.to_plain(), reading)
             return cause or f"the data or labels of {pool.dataset!r} have changed"
         if saved["test"] and pool.external and pool.external.fingerprint != saved["test"]["sha256"]:
@@ -108,6 +110,6 @@ def _changed_method(old: dict[str, Any], new: dict[str, Any]) -> str:
 
 def _first_difference(old: dict[str, Any], new: dict[str, Any], names: Any) -> str:
     for name in names:
-        if old.get(name) != new.get(name) and (name in old or new[name] not in ([], {})):
+        if old.get(name) != new.get(name) and (name in old or new.get(name) not in ([], {})):
             return f"{name} is {old.get(name, 'not set')} there, and {new.get(name, 'not set')} here"
     return ""

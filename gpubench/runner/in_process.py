@@ -27,7 +27,7 @@ class InProcess:
         return 1
 
     def warm_up(self, plan: Plan, terminal: Terminal) -> None:
-        compile_side_by_side(plan.placed_algorithms, plan.largest.is_genotypes, terminal.say)
+        compile_side_by_side(plan.placed_algorithms, plan.largest.is_genotypes, terminal.say, plan.task.name)
 
     def units(self, plan: Plan, jobs: Iterable[Cells]) -> Iterator[pa.Table]:
         overlap = plan.hardware.gpu or plan.hardware.cores > 1

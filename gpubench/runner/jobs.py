@@ -20,12 +20,13 @@ Prepared = Matrices | str
 
 
 def prepare_job(plan: Plan, job: Cells) -> Prepared:
-    at = plan.axes(job[np.unique(_matrix_of(plan, job), return_index=True)[1]])
+    matrices, first = np.unique(_matrix_of(plan, job), return_index=True)
+    at, place = plan.axes(job[first]), np.unique(matrices // plan.shape.pool, return_inverse=True)[1]
     _, first, split = np.unique(at.pool * plan.shape.split + at.split, return_index=True, return_inverse=True)
     try:
         splits = draw_splits(plan.study, plan.pools, at.pool[first], plan.split_ids.take(at.split[first]))
         feature_set = np.array(list(plan.study.feature_sets))[at.feature_set]
-        return prepare_matrices(open_device(plan.preparing_device), splits, split, feature_set)
+        return prepare_matrices(open_device(plan.preparing_device), splits, split, feature_set, place=place)
     except Exception as error:  # the other jobs go on
         return reason_for(error)
 
@@ -35,8 +36,9 @@ def cells_by_model(plan: Plan, job: Cells) -> Iterator[tuple[str, Cells, evaluat
     at, study = plan.axes(job), plan.study
     matrix = np.unique(_matrix_of(plan, job), return_inverse=True)[1]
     noise, remedy = np.array(study.noise)[at.noise], np.array(study.remedies)[at.remedy]
+    by_matrix = np.argsort(matrix, kind="stable")
     for model, name in enumerate(study.models):
-        if (own := at.model == model).any():
+        if len(own := by_matrix[at.model[by_matrix] == model]):
             yield name, job[own], evaluation.Cells(matrix[own], noise[own], remedy[own])
 
 
@@ -56,4 +58,6 @@ def run_job(plan: Plan, job: Cells, prepared: Prepared) -> Iterator[pa.Table]:
 
 
 def _matrix_of(plan: Plan, cells: Cells) -> Cells:
-    return cells // (plan.cells_per_split // plan.shape.feature_set)
+    """Numbered so that those with the same values are neighbours."""
+    at = plan.axes(cells)
+    return (plan.shared_split(cells) * plan.shape.feature_set + at.feature_set) * plan.shape.pool + at.pool

@@ -18,12 +18,13 @@ from gpubench.data.feature_sets import feature_count, names_in
 from gpubench.data.pool import POOL_FACTORS, Pool
 from gpubench.engines import Engine, Placement, open_engine
 from gpubench.resampling import PROTOCOL_VERSION
-from gpubench.resampling.splits import SplitIds
+from gpubench.resampling.splits import SplitIds, task_of
 from gpubench.rna.cache import current_versions
 from gpubench.solvers.backends.team import mix
 from gpubench.solvers.stack import Shape
 from gpubench.study import EXTERNAL, MONTE_CARLO, NEED_INNER_FOLDS, Study, folds_of
 from gpubench.study.hardware import Hardware, place, preparing_device
+from gpubench.tasks import Task
 
 COMMON_SETTINGS = (
     "seed", "test_size", "inner_folds", "min_call_rate", "max_correlation", "flip", "balance",
@@ -58,6 +59,21 @@ class Plan:
     pools: list[Pool]
     hardware: Hardware
     of_hairpins: bool = False
+
+    @cached_property
+    def task(self) -> Task:
+        """That of the pool with the most classes. All pools have the same kind."""
+        return task_of(self.study, max(self.pools, key=lambda pool: len(pool.classes)))
+
+    @cached_property
+    def leading_pool(self) -> NDArray[np.intp]:
+        """For each pool, the first whose matrices are the same: a trait's splits do not depend on its values."""
+        first: dict[Any, int] = {}
+        keys = (
+            place if pool.classes or pool.external else (pool.table, pool.relatives)
+            for place, pool in enumerate(self.pools)
+        )
+        return np.array([first.setdefault(key, place) for place, key in enumerate(keys)])
 
     @cached_property
     def split_ids(self) -> SplitIds:
@@ -133,7 +149,7 @@ class Plan:
     @cached_property
     def _keys_by_axis(self) -> list[NDArray[np.uint64]]:
         study, plain = self.study, self.study.to_plain()
-        common = [plain[name] for name in COMMON_SETTINGS], self.methods | {"models": None}
+        common = [plain.get(name) for name in COMMON_SETTINGS], self.methods | {"models": None}
         by_axis = (
             [
                 (common, pool.levels, pool.fingerprint, pool.real_negatives and pool.real_negatives.fingerprint)
@@ -169,7 +185,7 @@ class Plan:
     def largest(self) -> Shape:
         """No split's matrix is much larger."""
         study, pools = self.study, self.pools
-        sizes = [np.bincount(study.task.strata(pool.labels)) for pool in pools]
+        sizes = [np.bincount(self.task.strata(pool.labels)) for pool in pools]
         rows = int(max(len(own) * own.min() if study.balance else own.sum() for own in sizes))
         shares = [
             1 - study.test_size if s == MONTE_CARLO else 1 - 1 / folds_of(s) or 1 for s in study.repeats_by_scheme
@@ -182,7 +198,10 @@ class Plan:
 
     @cached_property
     def placements(self) -> dict[str, Placement]:
-        return {name: place(self.study, name, self.largest, self.hardware) for name in self.study.models}
+        return {
+            name: place(self.study, name, self.largest, self.hardware, self.task.n_outputs)
+            for name in self.study.models
+        }
 
     @cached_property
     def preparing_device(self) -> str:
@@ -205,20 +224,27 @@ class Plan:
 
         Only with fewer splits than workers is there a job for each model, since each then prepares the split again.
         """
-        starts, size = np.flatnonzero(np.diff(cells // self.cells_per_split, prepend=-1)), self.splits_to_fill()
+        cells = cells[np.argsort(self.shared_split(cells), kind="stable")]
+        starts, size = np.flatnonzero(np.diff(self.shared_split(cells), prepend=-1)), self.splits_to_fill()
         if workers > 1:
             size = max(1, min(size, len(starts) // (workers * (1 if self.uses_gpu else JOBS_PER_CPU_WORKER))))
-        kinds = np.array([pool.table.is_genotypes for pool in self.pools])[self.axes(cells[starts]).pool]
-        cuts = np.concatenate([starts[run][::size] for run in runs(kinds)])  # a stack holds one kind
+        kinds = np.array([2 * len(pool.classes) + pool.table.is_genotypes for pool in self.pools])  # a batch holds one
+        cuts = np.concatenate([starts[run][::size] for run in runs(kinds[self.axes(cells[starts]).pool])])
         jobs, models = np.split(cells, cuts[1:]), self.shape.model
         if len(starts) >= workers:
             return jobs
         return [job[job % models == model] for job in jobs for model in np.unique(job % models)]
 
+    def shared_split(self, cells: Cells) -> NDArray[np.intp]:
+        """A number for each cell's split, which is the same for traits that share its matrices."""
+        pool, split = np.divmod(cells // self.cells_per_split, self.shape.split)
+        return self.leading_pool[pool] * self.shape.split + split
+
     def splits_to_fill(self) -> int:
         """Engines that fit one at a time need no company, and smaller jobs lose less to an interruption."""
         hardware, placements = self.hardware, set(self.placements.values())
         problems = (1 + self.inner_folds(np.arange(self.cells_per_split))).reshape(-1, self.shape.model).sum(axis=0)
+        problems *= np.bincount(self.leading_pool).max() * self.task.n_outputs
         wanted = max(CPU_PROBLEMS, PROBLEMS_PER_CORE * hardware.cores)
         wanted = GPU_PROBLEMS if Placement("batched", "cuda") in placements else wanted
         if all(placement.engine == "batched" for placement in placements):

@@ -7,6 +7,7 @@ from dataclasses import asdict
 from importlib.metadata import PackageNotFoundError, version
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import tomli_w
 
@@ -61,20 +62,29 @@ def _input(pool: Pool) -> dict[str, Any]:
         **pool.levels,
         "sha256": pool.fingerprint,
         "samples": len(pool.samples),
-        "positives": int(pool.labels.sum()),
+        **_label_facts(pool),
+        "label": pool.label_column,
         "features": len(pool.table.features),
         "kind": "genotypes" if pool.table.is_genotypes else "continuous",
-        "classes": pool.table.classes,
+        "classes": pool.classes,
         "has_groups": pool.table.groups is not None,
         "test": pool.external
         and {
             "sha256": pool.external.fingerprint,
             "samples": len(pool.external.samples),
-            "positives": int(pool.external.labels.sum()),
+            **_label_facts(pool.external),
             "left_out": pool.external.left_out,
         },
         "families": pool.families and pool.families._asdict(),
     }
+
+
+def _label_facts(pool: Pool) -> dict[str, Any]:
+    if len(pool.classes) == 2:
+        return {"positives": int(pool.labels.sum())}
+    if pool.classes:
+        return {"class_sizes": np.bincount(pool.labels, minlength=len(pool.classes)).tolist()}
+    return {"mean": float(pool.labels.mean()), "sd": float(pool.labels.std())}
 
 
 def feature_qc(rows: pd.DataFrame) -> list[dict[str, Any]]:
@@ -92,7 +102,7 @@ def write_study_file(folder: RunFolder, plan: Plan) -> None:
     """One that already says the same stays as it is, with any comments: it may be the file that this run read."""
     path, text = folder.path / STUDY, _study_file(plan)
     with suppress(InputError):
-        if Study.from_file(path).to_plain() == plan.study.to_plain():
+        if Study.from_file(path).for_task(str(plan.study.task)).to_plain() == plan.study.to_plain():
             return
     write_text(path, text)
 

@@ -45,7 +45,9 @@ def choose_cell(run: RunTables, given: dict[str, str | None]) -> dict[str, str]:
 
 def _best_model(summary: pd.DataFrame, metric: str) -> str:
     """A model that learnt from shuffled negatives is judged on real ones, where the run has them."""
-    merit = ((summary["tpr_mean"] + summary["real_tnr_mean"]) / 2).fillna(sign_of(metric) * summary[f"{metric}_mean"])
+    merit = sign_of(metric) * summary[f"{metric}_mean"]
+    if "real_tnr_mean" in summary:
+        merit = ((summary["tpr_mean"] + summary["real_tnr_mean"]) / 2).fillna(merit)
     clean = merit[summary["noise"] == 0].groupby(summary["model"], sort=False).mean().dropna()
     if clean.empty:
         raise InputError(
@@ -74,16 +76,18 @@ def refit(run: RunTables, cell: dict[str, str], cautions: list[str], estimator: 
 
 def _fit(run: RunTables, study: Study, cell: dict[str, str], cautions: list[str]) -> FittedModel:
     pool = next(load_pools(run.folder, **{name: cell[name] for name in POOL_FACTORS}))
-    scorer, columns = fit_on_all(study, pool, float(pool.labels.mean()))
+    scorer, columns = fit_on_all(study, pool)
     # Shuffled negatives are like no real sample, so new ones are held against all the real rows that the run has.
     rows = np.arange(len(pool.table.samples)) if pool.shuffle else pool.rows
-    labels = np.isin(rows, pool.rows[pool.labels])
-    profile = profile_of(replace(pool.table.take_samples(rows), labels=labels).take_features(columns))
+    labels = np.isin(rows, pool.rows[pool.labels]) if pool.shuffle else pool.labels
+    profile = profile_of(
+        replace(pool.table.take_samples(rows), labels=labels, classes=pool.classes).take_features(columns)
+    )
     reading = {"dosages": study.dosages, "codes": study.codes, "categories": profile.categories}
     version = run.info.get("methods", {}).get("hairpin features", "1.1").rpartition("-v")[2]  # without ViennaRNA's
     hairpins = run.info["hairpin_features"] and run.info["hairpin_features"] | {"version": version}
     facts = reading, study.min_call_rate, hairpins, tuple(cautions)
-    return FittedModel(Contents(cell["model"], pool.table.classes, scorer, profile, *facts))
+    return FittedModel(Contents(cell["model"], pool.classes, scorer, profile, *facts))
 
 
 def _study(saved: dict[str, Any], cell: dict[str, str], estimator: Any, device: str) -> Study:

@@ -26,7 +26,7 @@ from gpubench.store import checksums
 from gpubench.store.datasets import POOLS, save_pools
 from gpubench.store.folder import RECORD, DamagedRecordError, RunFolder
 from gpubench.store.units import save_unit, start_again
-from gpubench.study import ESTIMATOR, Study
+from gpubench.study import Study
 from gpubench.study.hardware import wants_gpu
 from gpubench.study.schema import files_named_in
 
@@ -54,7 +54,7 @@ def planned(request: Request, terminal: Terminal, *, in_process: bool = False) -
         check_extends(RunFolder(request.out), study)
     with open_executor(request.resources, wants_gpu(study), in_process=in_process) as executor:
         inputs = read_inputs(study, request.in_memory, terminal)
-        check_study(study, inputs.pools)
+        check_study(study := inputs.study, inputs.pools)
         plan = Plan(study, inputs.pools, executor.hardware(), of_hairpins=bool(inputs.hairpin_sets))
         if len(plan.skipped) == len(study.remedies) * len(study.models):
             raise InputError(
@@ -156,5 +156,5 @@ def _engine_lines(plan: Plan) -> Iterator[str]:
 
 
 def _too_large_for_the_gpu(plan: Plan) -> list[str]:
-    built_in = [name for name, model in plan.study.models.items() if model.algorithm != ESTIMATOR]
+    built_in = [name for name, model in plan.study.models.items() if model.learner.is_batched]
     return [name for name in built_in if plan.placements[name].device == "cpu"]

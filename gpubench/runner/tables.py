@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
+from gpubench._utils.arrays import runs
 from gpubench._utils.spreadsheet import write_csv
 from gpubench._utils.threads import blocks, parallel_map
 from gpubench.resampling.splits import draw_splits
@@ -34,7 +35,7 @@ def write_tables(folder: RunFolder, plan: Plan, draft: Callable[[str], Path]) ->
     """Write each table of results to `draft(name)`, and return the result rows."""
     rows, units = _rows(folder, plan)
     writers: dict[str, Callable[[Path], object]] = {
-        "results.csv": partial(write_csv, rows.loc[:, :"real_tnr"]),
+        "results.csv": partial(write_csv, rows.loc[:, : "real_tnr" if "real_tnr" in rows else "seconds"]),
         "results.parquet": partial(rows.to_parquet, index=False),
         "summary.csv": lambda path: write_csv(summarise(rows), path),
         "tuning.parquet": partial(_stream, _tuning(plan, units if plan.study.needs_inner_folds else units[:1])),
@@ -55,7 +56,7 @@ def write_splits(plan: Plan, path: Path, cancelled: Event) -> None:
 
 
 def _rows(folder: RunFolder, plan: Plan) -> tuple[pd.DataFrame, Units]:
-    cells, task = plan.cells(), plan.study.task
+    cells, task = plan.cells(), plan.task
     stamps, seen, tables, units = pd.Index(plan.stamps(cells)), np.zeros(len(cells), bool), [], Units()
     for path in folder.own_files("units"):
         table = read_unit(path, len(row_fields(task)))
@@ -83,15 +84,19 @@ def _write_importance(plan: Plan, rows: pd.DataFrame, units: Units, parquet: Pat
 
 def _tuning(plan: Plan, units: Units) -> Iterator[Columns]:
     for cells, lengths, (*fields,) in _unnested(units, "tuning"):
-        yield _keys(plan, cells, lengths) | dict(zip(("params", plan.study.metric, "chosen"), fields, strict=True))
+        yield _keys(plan, cells, lengths) | dict(
+            zip(("params", plan.task.tuning_metric, "chosen"), fields, strict=True)
+        )
 
 
 def _predictions(plan: Plan, units: Units) -> Iterator[Columns]:
-    samples, labels = _Samples(plan), np.concatenate([pool.with_external.labels for pool in plan.pools]).view("i1")
-    for cells, lengths, (place, score, predicted) in _unnested(units, "test_rows"):
-        sample = np.repeat(samples.starts[plan.axes(cells).pool], lengths) + place.to_numpy()
-        own = {"sample": samples.names(sample), "label": labels[sample], "score": score, "predicted": predicted}
-        yield _keys(plan, cells, lengths) | own
+    samples, labels = _Samples(plan), np.concatenate([pool.with_external.labels for pool in plan.pools])
+    for cells, lengths, (place, score, predicted, *scores) in _unnested(units, "test_rows"):
+        pool = np.repeat(plan.axes(cells).pool, lengths)
+        sample = samples.starts[pool] + place.to_numpy()
+        label, called = (samples.labels(own, pool) for own in (labels[sample], predicted.to_numpy()))
+        own = {"sample": samples.names(sample), "label": label, "score": score, "predicted": called}
+        yield _keys(plan, cells, lengths) | own | dict(zip(["scores"], scores, strict=False))
 
 
 def _unnested(units: Units, column: str) -> Iterator[tuple[Cells, NDArray[np.int32], list[pa.Array]]]:
@@ -102,8 +107,13 @@ def _unnested(units: Units, column: str) -> Iterator[tuple[Cells, NDArray[np.int
 
 def _splits(plan: Plan) -> Iterator[Columns]:
     study, shape, samples = plan.study, plan.shape, _Samples(plan)
-    for block in blocks(shape.pool * shape.split, -(-ROW_GROUP // (shape.noise * plan.largest.n_rows))):
-        pool, split_id = np.divmod(np.arange(block.start, block.stop), shape.split)
+    size, by_classes = (
+        -(-ROW_GROUP // (shape.noise * plan.largest.n_rows)),
+        runs([len(own.classes) for own in plan.pools]),
+    )
+    numbers = (np.arange(run.start * shape.split, run.stop * shape.split) for run in by_classes)
+    for some in (own[block] for own in numbers for block in blocks(len(own), size)):
+        pool, split_id = np.divmod(some, shape.split)
         splits = draw_splits(study, plan.pools, pool, plan.split_ids.take(split_id))
         split, rate = np.indices((len(pool), shape.noise)).reshape(2, -1)
         noise, is_row, is_training = np.array(study.noise)[rate], splits.index[split] >= 0, splits.is_training()[split]
@@ -112,11 +122,12 @@ def _splits(plan: Plan) -> Iterator[Columns]:
         if study.needs_inner_folds:
             folds[:, : y.shape[1]] = splits.inner_folds(split, noise, y) + 1
         cells = np.ravel_multi_index((pool[split], split_id[split], 0, rate, 0, 0), shape)
+        pool_of_row = pool[split].repeat(splits.n_rows[split])
         yield _keys(plan, cells, splits.n_rows[split], without=("feature_set", "remedy", "model")) | {
             "sample": samples.names((splits.index + samples.starts[pool, None])[split][is_row]),
             "part": pa.DictionaryArray.from_arrays(is_training[is_row].view("i1"), ["test", "train"]),
-            "label": splits.y[split][is_row].view("i1"),
-            "noisy_label": noisy[is_row].view("i1"),
+            "label": samples.labels(splits.y[split][is_row], pool_of_row),
+            "noisy_label": samples.labels(noisy[is_row], pool_of_row),
             "inner_fold": pa.array(folds[is_row], mask=folds[is_row] == 0),
         }
 
@@ -129,6 +140,16 @@ class _Samples:
         self._names = pa.concat_arrays(
             [pa.array(pool.with_external.samples) for pool in plan.pools]
         ).dictionary_encode()
+        self._task, self._first_class = plan.task.name, np.cumsum([0, *(len(pool.classes) for pool in plan.pools)])
+        self._classes = pa.array(
+            [name for pool in plan.pools for name in pool.classes], pa.string()
+        ).dictionary_encode()
+
+    def labels(self, labels: NDArray[Any], pool: NDArray[np.intp]) -> Any:
+        """0 and 1 for two classes, the names of many, or a trait's values."""
+        if self._task == "multiclass":
+            return self._classes.take(self._first_class[pool] + labels)
+        return labels.view("i1") if self._task == "binary" else labels
 
     def names(self, places: NDArray[np.intp]) -> pa.Array:
         return self._names.take(places)

@@ -23,20 +23,27 @@ from gpubench.tasks.metrics import sign_of
 
 SCORES_AT_ONCE = 2**16  # one thread's share
 TUNING = pa.struct({"params": pa.string(), "merit": pa.float64(), "chosen": pa.bool_()})
-TEST_ROWS = pa.struct({"sample": pa.int32(), "score": pa.float32(), "predicted": pa.int8()})  # by place in the pool
+TEST_ROWS = {
+    "binary": pa.struct({"sample": pa.int32(), "score": pa.float32(), "predicted": pa.int8()}),
+    "multiclass": pa.struct(
+        {"sample": pa.int32(), "score": pa.float32(), "predicted": pa.int16(), "scores": pa.list_(pa.float32())}
+    ),
+    "regression": pa.struct({"sample": pa.int32(), "score": pa.float64(), "predicted": pa.float64()}),
+}
+"""A sample is known by its place in the pool. With many classes, `score` is that of the predicted one."""
 IMPORTANCE = pa.struct(
     {"feature": pa.int32(), "importance": pa.float32(), "effect": pa.float32(), "stand_in": pa.int32()}
 )
-NESTED = {"tuning": pa.list_(TUNING), "test_rows": pa.list_(TEST_ROWS), "importance": pa.list_(IMPORTANCE)}
 
 
 def row_fields(task: Task) -> dict[str, pa.DataType]:
-    """A unit's columns, before the NESTED ones."""
+    """A unit's columns, before those that hold lists."""
     return {
         "stamp": pa.uint64(),
         **dict.fromkeys(("engine", "device", "params", "status", "message"), pa.string()),
         **dict.fromkeys(task.count_names, pa.int32()),
-        **dict.fromkeys((*task.measure_names, "seconds", "real_tnr"), pa.float64()),
+        **dict.fromkeys((*task.measure_names, "seconds", *task.size_names), pa.float64()),
+        **({"real_tnr": pa.float64()} if task.name == "binary" else {}),
         **dict.fromkeys(("train_rows", *(f"features_{name}" for name in FEATURE_COUNTS)), pa.int32()),
         "edge": pa.string(),
     }
@@ -50,16 +57,17 @@ def failed_unit(plan: Plan, cells: Cells, reason: str) -> pa.Table:
 def finished_unit(plan: Plan, cells: Cells, outcomes: Outcomes, seconds: float) -> pa.Table:
     refits, failed = outcomes.refits, outcomes.failure != ""
     batch, matrices = refits.batch, refits.trials.matrices
-    split, is_scored = matrices.split[batch.matrix, None], is_filled(batch.n_test)
+    split, is_scored = refits.split[:, None], is_filled(batch.n_test)
     is_test = is_scored & (batch.test_index < matrices.splits.n_rows[split])  # the rest are real negatives
     test_index = np.where(is_test, batch.test_index, 0)
 
     def measure(own: slice) -> dict[str, Any]:
         y, is_real = matrices.splits.y[split[own], test_index[own]], is_scored[own] & ~is_test[own]
-        with np.errstate(invalid="ignore"):
-            real_tnr = (is_real & ~outcomes.predicted[own]).sum(axis=1) / is_real.sum(axis=1)
         statistics = batch.task.test_statistics(y, outcomes.scores[own], outcomes.predicted[own], is_test[own])
-        return statistics | {"real_tnr": real_tnr}
+        if batch.task.name == "binary":
+            with np.errstate(invalid="ignore"):
+                statistics["real_tnr"] = (is_real & ~outcomes.predicted[own]).sum(axis=1) / is_real.sum(axis=1)
+        return statistics
 
     parts = parallel_map(measure, blocks(len(cells), -(-SCORES_AT_ONCE // is_test.shape[1])))
     results = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
@@ -74,8 +82,10 @@ def finished_unit(plan: Plan, cells: Cells, outcomes: Outcomes, seconds: float) 
         "train_rows": batch.stack.n_train[batch.matrix],
     }
     if plan.study.predictions:
-        fields = matrices.splits.index[split, test_index], outcomes.scores[..., 0], outcomes.predicted.view("i1")
-        columns["test_rows"] = _lists(TEST_ROWS, fields, is_test & ~failed[:, None])
+        predicted = outcomes.predicted.view("i1") if batch.task.name == "binary" else outcomes.predicted
+        fields = [matrices.splits.index[split, test_index], outcomes.scores.max(axis=2), predicted, outcomes.scores]
+        kind = TEST_ROWS[batch.task.name]
+        columns["test_rows"] = _lists(kind, fields[: len(kind)], is_test & ~failed[:, None])
     if outcomes.importance is not None:
         *entries, filled = entries_of(outcomes.importance, matrices, batch.matrix)
         columns["importance"] = _lists(IMPORTANCE, entries, filled & ~failed[:, None])
@@ -85,7 +95,8 @@ def finished_unit(plan: Plan, cells: Cells, outcomes: Outcomes, seconds: float) 
 def _unit(plan: Plan, cells: Cells, columns: Mapping[str, Any]) -> pa.Table:
     placements = np.array(list(plan.placements.values()))[cells % plan.shape.model]
     columns = {"stamp": plan.stamps(cells), "engine": placements[:, 0], "device": placements[:, 1], **columns}
-    schema = pa.schema(row_fields(plan.study.task) | NESTED)
+    lists = {"tuning": TUNING, "test_rows": TEST_ROWS[plan.task.name], "importance": IMPORTANCE}
+    schema = pa.schema(row_fields(plan.task) | {name: pa.list_(kind) for name, kind in lists.items()})
     return pa.table([columns.get(name, pa.nulls(len(cells))) for name in schema.names], schema=schema)
 
 
@@ -106,7 +117,7 @@ def _tuning(refits: Refits, failed: NDArray[np.bool_]) -> dict[str, Any]:
     if not (tuned := tuning.was_tuned[trial] & ~failed).any():
         return {}
     chosen = np.arange(tuning.merit.shape[1]) == tuning.winner[:, None]
-    fields = [own[trial] for own in (_as_json(trials), sign_of(trials.task.metric) * tuning.merit, chosen)]
+    fields = [own[trial] for own in (_as_json(trials), sign_of(trials.task.tuning_metric) * tuning.merit, chosen)]
     names = np.full(len(trial), "", object)
     for name, is_at_edge in edges(trials, tuning, refits.trials.model.learner).items():
         names[is_at_edge[trial] & tuned] += f",{name}"
@@ -135,5 +146,11 @@ def _as_json(batch: Batch) -> NDArray[np.object_]:
 
 def _lists(kind: pa.StructType, fields: Any, filled: NDArray[np.bool_]) -> pa.ListArray:
     """A list of structs for each line of the padded `fields`."""
-    structs = pa.StructArray.from_arrays([own[filled] for own in fields], fields=list(kind))
+    arrays = [own[filled] for own in fields]
+    arrays = [own if own.ndim == 1 else _as_lists(own) for own in arrays]
+    structs = pa.StructArray.from_arrays(arrays, fields=list(kind))
     return pa.ListArray.from_arrays(np.append(0, filled.sum(axis=1).cumsum()).astype("i4"), structs)
+
+
+def _as_lists(lines: NDArray[Any]) -> pa.ListArray:
+    return pa.ListArray.from_arrays(np.arange(0, lines.size + 1, lines.shape[1], dtype="i4"), lines.ravel())

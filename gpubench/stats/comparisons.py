@@ -8,12 +8,20 @@ import pandas as pd
 from gpubench._utils.errors import InputError
 from gpubench.stats.intervals import FACTORS
 from gpubench.stats.paired import contrasts, factors_but, holm
-from gpubench.tasks.metrics import METRICS, sign_of
+from gpubench.stats.splits import split_sizes, task_of_rows
+from gpubench.tasks import MulticlassTask
+from gpubench.tasks.metrics import sign_of
 
-KEPT_SHARE = 0.8  # of the clean TPR
-LEAST_CLEAN_TPR = 0.2
+KEPT_SHARE = 0.8  # of the task's noise metric, with clean labels
+LEAST_CLEAN = 0.2  # TPR or correlation
+LEAST_TIMES_GUESSING = 1.5  # for the balanced accuracy of many classes; 80% of much less would be guessing
 BREAKS, HOLDS, CANNOT_TELL = "breaks down", "holds", "cannot tell"
-LOW_TPR, UNTESTED = "clean TPR under 0.2", "too few splits"
+UNTESTED = "too few splits"
+TOO_WEAK = {
+    "tpr": "clean TPR under 0.2",
+    "pearson": "clean correlation under 0.2",
+    "balanced_accuracy": "near guessing",
+}
 
 
 def compare_models(rows: pd.DataFrame, metric: str = "balanced_accuracy") -> pd.DataFrame:
@@ -21,8 +29,8 @@ def compare_models(rows: pd.DataFrame, metric: str = "balanced_accuracy") -> pd.
 
     `p_holm` takes all of a setting's pairs as a family, and `p_leader` only those of the model that is furthest ahead.
     """
-    if metric not in METRICS:
-        raise InputError(f"There is no metric {metric!r}. Choose from {', '.join(METRICS)}.")
+    if metric not in (metrics := task_of_rows(rows).metric_names):
+        raise InputError(f"There is no metric {metric!r}. Choose from {', '.join(metrics)}.")
     table, setting = (
         contrasts(rows, "model", list(combinations(rows["model"].unique(), 2)), metric),
         factors_but("model"),
@@ -52,24 +60,37 @@ def compare_remedies(rows: pd.DataFrame, metric: str = "balanced_accuracy") -> p
 
 
 def breakdown_points(rows: pd.DataFrame) -> pd.DataFrame:
-    """By the paired interval of TPR - 0.8 x clean TPR at each rate.
+    """By the paired interval of the task's noise metric, less 0.8 x its clean value, at each rate.
 
     `holds_to` is the highest rate up to which it stays above 0, and `breakdown` the lowest from which it stays below.
     """
     keys, rates = factors_but("noise"), sorted(set(rows["noise"].unique()) - {0})
+    metric = task_of_rows(rows).noise_metric
     rows = rows if rates else rows.head(1)
-    tests = contrasts(rows, "noise", [(rate, 0.0) for rate in rates], "tpr", KEPT_SHARE).dropna(subset="high")
+    tests = contrasts(rows, "noise", [(rate, 0.0) for rate in rates], metric, KEPT_SHARE).dropna(subset="high")
     rising, falling = tests.sort_values("noise"), tests.sort_values("noise", ascending=False)
     stays_above = rising.assign(above=rising["low"] > 0).groupby(keys)["above"].cummin().astype(bool)
     stays_below = falling.assign(below=falling["high"] < 0).groupby(keys)["below"].cummin().astype(bool)
-    counts = rows[(rows["noise"] == 0) & bool(rates)].groupby(keys, sort=False)[["tp", "fn"]].sum().astype("f8")
-    clean = (counts["tp"] / counts.sum(axis=1)).dropna()
-    table = clean.to_frame("clean_tpr")
+    clean, least = _without_noise(rows[(rows["noise"] == 0) & bool(rates)], metric)
+    table = clean.to_frame(f"clean_{metric}")
     table["highest_rate"] = tests.groupby(keys)["noise"].max().reindex(table.index)
     table["holds_to"] = rising[stays_above].groupby(keys)["noise"].max().reindex(table.index)
     table["breakdown"] = falling[stays_below].groupby(keys)["noise"].min().reindex(table.index)
-    too_low = clean.round(12) < LEAST_CLEAN_TPR
+    too_low = clean.round(12) < least
     table.loc[too_low, ["holds_to", "breakdown"]] = np.nan
     holds = table["holds_to"] == table["highest_rate"]
     cases = [too_low, table["highest_rate"].isna(), table["breakdown"].notna(), holds]
-    return table.assign(verdict=np.select(cases, [LOW_TPR, UNTESTED, BREAKS, HOLDS], CANNOT_TELL)).reset_index()
+    return table.assign(
+        verdict=np.select(cases, [TOO_WEAK[metric], UNTESTED, BREAKS, HOLDS], CANNOT_TELL)
+    ).reset_index()
+
+
+def _without_noise(rows: pd.DataFrame, metric: str) -> tuple[pd.Series, pd.Series | float]:
+    """Each setting's mean, and the least that could break down."""
+    rows = rows.dropna(subset=metric)
+    sizes, keys = split_sizes(rows), [rows[name] for name in factors_but("noise")]
+    weights = sizes["test_positives" if metric == "tpr" else "rows"]
+    means = (rows[metric] * weights).groupby(keys, sort=False).sum() / weights.groupby(keys, sort=False).sum()
+    if task_of_rows(rows) is MulticlassTask:
+        return means, LEAST_TIMES_GUESSING / sizes["classes"].groupby(keys, sort=False).mean()
+    return means, LEAST_CLEAN

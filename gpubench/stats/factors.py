@@ -15,6 +15,11 @@ HIGHER_ORDER, SPLITS = "higher-order", "splits"
 PAIR = " x "
 
 
+def _metrics_of(rows: pd.DataFrame) -> tuple[str, ...]:
+    """Errors are in each trait's own units, so only a correlation can be compared across them."""
+    return ("pearson",) if "pearson" in rows else ACCURACIES
+
+
 def varying(rows: pd.DataFrame) -> list[str]:
     return [factor for factor in FACTORS if rows[factor].nunique() > 1]
 
@@ -31,7 +36,7 @@ def rank_sums(rows: pd.DataFrame) -> pd.DataFrame:
     `relative` is a rank sum over what as many results drawn at random would have, so it suits levels of any size.
     """
     records = []
-    for metric in ACCURACIES:
+    for metric in _metrics_of(rows):
         scored = rows[[*FACTORS, metric]].dropna()
         cell = scored.groupby(FACTORS, sort=False).ngroup()
         cells = scored.assign(cell=cell).drop_duplicates("cell")
@@ -49,7 +54,9 @@ def variance_shares(rows: pd.DataFrame) -> pd.DataFrame:
     Terms enter in that order, so shares add up to 1 even where failed or skipped cells unbalance the design.
     """
     with one_blas_thread():  # the matrices are small, and threads would only wait for each other
-        records = [(name, *term) for name in ACCURACIES for term in _shares(rows[[*FACTORS, name]].dropna(), name)]
+        records = [
+            (name, *term) for name in _metrics_of(rows) for term in _shares(rows[[*FACTORS, name]].dropna(), name)
+        ]
     return pd.DataFrame(records, columns=["metric", "term", "share"])
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from gpubench.stats.intervals import FACTORS
-from gpubench.tasks.metrics import sign_of
+from gpubench.tasks.metrics import IN_TRAIT_UNITS, sign_of
 
 LEAST_GAIN = 0.01  # in the study's metric, expected of one more step
 LEAST_Z = 3  # for the last step's gain, over a cell's splits
@@ -30,6 +30,8 @@ def rising_edges(rows: pd.DataFrame, tuning: pd.DataFrame, metric: str) -> Itera
     wins = edged.value_counts().rename("wins").reset_index().join(rows.groupby(FACTORS).size().rename("of"), on=FACTORS)
     for (model, name), cells in wins[2 * wins["wins"] >= wins["of"]].groupby(["model", "edge"], sort=False):
         tried = tuning.merge(cells[FACTORS]).assign(merit=lambda own: sign_of(metric) * own[metric])
+        if metric in IN_TRAIT_UNITS:  # as a share of the best error, which a gain of LEAST_GAIN suits
+            tried["merit"] /= tried.groupby(FACTORS)[metric].transform("min")
         values = {text: json.loads(text)[name] for text in tried["params"].unique()}
         profile = tried.assign(value=tried["params"].map(values)).groupby([*SPLIT, "value"])["merit"].max()
         for is_largest in (False, True):

@@ -9,9 +9,23 @@ from numpy.typing import NDArray
 from scipy.special import stdtr, stdtrit
 
 from gpubench.stats.intervals import FACTORS, TAIL
-from gpubench.stats.splits import CONFIDENCE, Cells, Floats, as_share, parts_of, split_sizes, variance_of_mean, worth
+from gpubench.stats.splits import (
+    CONFIDENCE,
+    Cells,
+    Floats,
+    as_share,
+    parts_of,
+    split_sizes,
+    task_of_rows,
+    variance_of_mean,
+    worth,
+)
+from gpubench.tasks import RegressionTask
 
 ALPHA = round(1 - CONFIDENCE, 9)
+
+Sides = tuple[NDArray[np.intp], NDArray[np.intp]]
+"""For each shared split, the places of the two rows that are compared."""
 
 
 def factors_but(*names: str) -> list[str]:
@@ -19,8 +33,8 @@ def factors_but(*names: str) -> list[str]:
 
 
 def majority_share(sizes: pd.DataFrame) -> pd.Series:
-    """The accuracy of always naming the larger class."""
-    return sizes[["test_positives", "test_negatives"]].max(axis=1) / sizes["rows"]
+    """The accuracy of always naming the largest class."""
+    return sizes["largest"] / sizes["rows"]
 
 
 def contrasts(
@@ -69,17 +83,28 @@ def _paired_rows(rows: pd.DataFrame, factor: str, pairs: Sequence[tuple[Any, Any
 def _tested(
     cells: Cells, rows: pd.DataFrame, first: NDArray[np.intp], second: NDArray[np.intp], metric: str, share: float
 ) -> dict[str, Floats]:
-    """Counts do not say on which samples two models err. Apart gives the most variance, and together the least."""
-    sizes, parts = split_sizes(rows), parts_of(metric)
+    """Results do not say on which samples two models err. Apart gives the most variance, and together the least."""
+    sizes = split_sizes(rows)
     overlap = cells.mean(sizes["overlap"].to_numpy()[first])
-    tests, (difference, apart, together), deviations = (
-        worth(cells.splits, overlap),
-        np.zeros((3, len(overlap))),
-        np.zeros(len(first)),
-    )
+    tests, compared = worth(cells.splits, overlap), _of_a_trait if task_of_rows(rows) is RegressionTask else _of_classes
+    difference, deviations, apart, together = compared(cells, rows, sizes, (first, second), metric, share, tests)
+    variance, freedom = variance_of_mean(cells, deviations, apart, overlap)
+    error, units = np.sqrt(np.maximum(variance, together / tests)), 2 if metric == "mcc" else 1
+    margin = stdtrit(freedom, 1 - TAIL) * error
+    ends = {"difference": difference, "low": difference - margin, "high": difference + margin}
+    p = 2 * stdtr(freedom, -np.abs(difference) / error)
+    return {"splits": cells.splits.astype(int), **{name: units * own for name, own in ends.items()}, "p": p}
+
+
+def _of_classes(
+    cells: Cells, rows: pd.DataFrame, sizes: pd.DataFrame, sides: Sides, metric: str, share: float, tests: Floats
+) -> tuple[Floats, Floats, Floats, Floats]:
+    """The mean difference, each split's deviation from it, and one split's variance if they err apart or together."""
+    (first, second), parts = sides, parts_of(metric, task_of_rows(rows))
+    (difference, apart, together), deviations = np.zeros((3, len(tests))), np.zeros(len(first))
     for part in parts:
         values, weights = as_share(rows[part.column].to_numpy("f8"), metric), sizes[part.weight].to_numpy()[first]
-        one, other = (cells.mean(values[side], weights).clip(0, 1) for side in (first, second))
+        one, other = (cells.mean(values[side], weights).clip(0, 1) for side in sides)
         trials = cells.mean(sizes[part.trials].to_numpy()[first])
         each = one * (1 - one) + share**2 * other * (1 - other)
         shared = 2 * share * (np.minimum(one, other) - one * other)
@@ -88,9 +113,15 @@ def _tested(
         # As if they disagreed on one more sample, so that equal results are not taken for certainty.
         together += (each - shared + 1 / (trials * tests)) / trials / len(parts) ** 2
         deviations += cells.deviations(values[first] - share * values[second], weights) / len(parts)
-    variance, freedom = variance_of_mean(cells, deviations, apart, overlap)
-    error, units = np.sqrt(np.maximum(variance, together / tests)), 2 if metric == "mcc" else 1
-    margin = stdtrit(freedom, 1 - TAIL) * error
-    ends = {"difference": difference, "low": difference - margin, "high": difference + margin}
-    p = 2 * stdtr(freedom, -np.abs(difference) / error)
-    return {"splits": cells.splits.astype(int), **{name: units * own for name, own in ends.items()}, "p": p}
+    return difference, deviations, apart, together
+
+
+def _of_a_trait(
+    cells: Cells, rows: pd.DataFrame, sizes: pd.DataFrame, sides: Sides, metric: str, share: float, tests: Floats
+) -> tuple[Floats, Floats, Floats, Floats]:
+    (first, second), values = sides, rows[metric].to_numpy("f8")
+    gaps, weights = values[first] - share * values[second], sizes["rows"].to_numpy()[first]
+    one, other = (np.sqrt(cells.mean(sizes[f"{metric}_variance"].to_numpy()[side], weights)) for side in sides)
+    apart = one**2 + (share * other) ** 2 + np.finfo("f8").tiny
+    together = (one - share * other) ** 2 + apart / (cells.mean(weights) * tests)
+    return cells.mean(gaps, weights), cells.deviations(gaps, weights), apart, together

@@ -11,12 +11,13 @@ from gpubench._utils.errors import InputError
 from gpubench._utils.spreadsheet import unescape
 from gpubench.stats.comparisons import breakdown_points, compare_models, compare_remedies
 from gpubench.stats.factors import rank_sums, variance_shares
-from gpubench.stats.groups import GROUP_COLUMNS, by_group
+from gpubench.stats.groups import by_group, group_columns
 from gpubench.stats.intervals import FACTORS, summarise
 from gpubench.store.datasets import load_pools
 from gpubench.store.folder import RunFolder
 from gpubench.store.migrations import current_record, current_table
 from gpubench.study.layers import SHUFFLES
+from gpubench.tasks import TASKS, RegressionTask
 
 TIMING_COLUMNS = (
     *("engine", "device", "model", "noise", "fits", "warm_seconds", "cold_seconds", "speedup"),
@@ -74,8 +75,18 @@ class RunTables:
 
     @property
     def metric(self) -> str:
-        """What tuning, the winner and the tests go by."""
-        return str(self.info["study"]["metric"])
+        """What the winner and the tests go by."""
+        return str(self.info["study"].get("metric") or TASKS[self.task].main_metric)
+
+    @property
+    def tuning_metric(self) -> str:
+        """The study's metric, but RMSE for a trait whose study names none."""
+        return str(self.info["study"].get("metric") or RegressionTask.tuning_metric)
+
+    @property
+    def task(self) -> str:
+        """binary, multiclass or regression."""
+        return str(self.info["study"]["task"])
 
     @property
     def real_negatives(self) -> list[str]:
@@ -100,7 +111,7 @@ class RunTables:
 
     @cached_property
     def breakdown(self) -> pd.DataFrame:
-        """For each model: up to which noise rate its TPR is clearly over 0.8 of the clean one, and from which under."""
+        """For each model: up to which noise rate it clearly keeps 0.8 of its clean result, and from which not."""
         return breakdown_points(self.rows)
 
     @cached_property
@@ -112,8 +123,8 @@ class RunTables:
     def groups(self) -> pd.DataFrame:
         """Results for each of the user's groups. It is empty for a study with none, or that kept no predictions."""
         if not (self.info["study"]["predictions"] and any(own["has_groups"] for own in self.info["inputs"])):
-            return pd.DataFrame(columns=GROUP_COLUMNS)
-        return by_group(self.predictions, list(load_pools(self.folder)))
+            return pd.DataFrame(columns=group_columns(self.task))
+        return by_group(self.predictions, list(load_pools(self.folder)), self.task)
 
     @cached_property
     def rank_sums(self) -> pd.DataFrame:

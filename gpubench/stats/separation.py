@@ -1,4 +1,4 @@
-"""Features that nearly separate the classes on their own."""
+"""Features that nearly separate the classes on their own, or nearly give a trait."""
 
 from typing import Any
 
@@ -6,10 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpubench.data.pool import Pool
+from gpubench.data.profile import unit_columns
 from gpubench.io.dataset import GAP
 from gpubench.tasks.metrics import auc
 
-NEARLY_SEPARATES = 0.95  # AUC, in either direction
+NEARLY_SEPARATES = 0.95  # AUC or correlation, in either direction
 SCREEN_PAIRS, SCREEN_AUC = 400, 0.85  # 0.85 is over six standard errors below 0.95, even with half the pairs lost
 
 
@@ -23,6 +24,15 @@ def separating_features(pool: Pool) -> dict[str, float]:
             area = auc(pool.labels[None], values[None], known[None]).item()
             found[str(pool.table.features[column])] = 0.5 + abs(area - 0.5)
     return {name: area for name, area in sorted(found.items(), key=lambda item: -item[1]) if area >= NEARLY_SEPARATES}
+
+
+def following_features(pool: Pool) -> dict[str, float]:
+    """For a trait: each one's correlation with it, judged on a sample of the rows."""
+    rows = np.arange(0, len(pool.rows), -(-len(pool.rows) // SCREEN_PAIRS))
+    values = pool.table.take_samples(pool.rows[rows]).with_nan(np.float32)
+    correlations = unit_columns(values) @ unit_columns(pool.labels[rows, None])[0]
+    close = np.abs(correlations) >= NEARLY_SEPARATES
+    return dict(zip(pool.table.features[close].tolist(), correlations[close].tolist(), strict=True))
 
 
 def _promising(pool: Pool) -> NDArray[np.intp]:

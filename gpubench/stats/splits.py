@@ -12,6 +12,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from gpubench.study import BY_COLUMN, EXTERNAL
+from gpubench.tasks import BinaryTask, MulticlassTask, RegressionTask, Task
 
 CONFIDENCE = 0.95
 BORROWED_SPLITS = 3  # the variance that test samples alone would give counts for as much as this many splits
@@ -27,9 +28,17 @@ class Part(NamedTuple):
     trials: str  # the split size of which it is a share, or behaves as one
 
 
-def parts_of(metric: str) -> list[Part]:
+def task_of_rows(rows: pd.DataFrame) -> type[Task]:
+    """Each task's result rows have counts of their own."""
+    return BinaryTask if "tp" in rows else MulticlassTask if "correct" in rows else RegressionTask
+
+
+def parts_of(metric: str, task: type[Task]) -> list[Part]:
+    """For a metric of classes."""
+    if task is MulticlassTask:
+        return [Part(metric, "rows", "rows" if metric in ("accuracy", "ter") else "balanced")]
     if metric == "balanced_accuracy":
-        return parts_of("tpr") + parts_of("tnr")
+        return parts_of("tpr", task) + parts_of("tnr", task)
     sizes = {
         "tpr": "test_positives",
         "fnr": "test_positives",
@@ -53,19 +62,31 @@ def split_sizes(rows: pd.DataFrame) -> pd.DataFrame:
 
     The overlap is 0 where every repeat tests the same samples, which the user fixed.
     """
-    tp, fp, tn, fn, train = (
-        rows[name].to_numpy("f8", na_value=np.nan) for name in ("tp", "fp", "tn", "fn", "train_rows")
-    )
+
+    def column(name: str) -> Floats:
+        return rows[name].to_numpy("f8", na_value=np.nan)
+
+    if (task := task_of_rows(rows)) is BinaryTask:
+        sizes = _sizes_of_two_classes(*map(column, BinaryTask.count_names))
+    else:
+        sizes = {"rows": column("n_test")} | {name.removeprefix("test_"): column(name) for name in task.size_names}
+    overlap = np.where(rows["scheme"].isin([BY_COLUMN, EXTERNAL]), 0, sizes["rows"] / column("train_rows"))
+    return pd.DataFrame(sizes | {"overlap": overlap}, rows.index)
+
+
+def _sizes_of_two_classes(tp: Floats, fp: Floats, tn: Floats, fn: Floats) -> dict[str, Floats]:
     positives, negatives, total = tp + fn, tn + fp, tp + fp + tn + fn
-    sizes = {
+    return {
         "test_positives": positives,
         "test_negatives": negatives,
         "rows": total,
         "called": tp + fp,
         "involved": total - tn,
+        "pairs": 2 * positives * negatives / total,
+        "classes": np.full_like(total, 2),
+        "smallest": np.minimum(positives, negatives),
+        "largest": np.maximum(positives, negatives),
     }
-    overlap = np.where(rows["scheme"].isin([BY_COLUMN, EXTERNAL]), 0, total / train)
-    return pd.DataFrame(sizes | {"pairs": 2 * positives * negatives / total, "overlap": overlap}, rows.index)
 
 
 def as_share(values: Any, metric: str) -> Any:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -54,8 +55,10 @@ def _is_whole(path: Path) -> bool:
 def load_pools(folder: Path, **wanted: str) -> Iterator[Pool]:
     """Those at the `wanted` levels; `shuffle=""` asks for real negatives. A table that several share is read once."""
     run = RunFolder(folder)
+    record = current_record(run.record() or {})
+    classes = {own["dataset"]: tuple(own["classes"]) for own in record["inputs"]}
     with run.reading(POOLS) as path:
-        members = current_table(pd.read_parquet(path), current_record(run.record() or {}))
+        members = current_table(pd.read_parquet(path), record)
     for name, level in wanted.items():
         members = members[members[name] == level]
     for file, sharers in members.groupby("table", sort=False):
@@ -63,10 +66,9 @@ def load_pools(folder: Path, **wanted: str) -> Iterator[Pool]:
             table = io.read(io.Source(data=path))
         for (dataset, negatives, relatives, shuffle), own in sharers.groupby([*POOL_FACTORS, "shuffle"], sort=False):
             samples, groups = (own[name].to_numpy(str) for name in ("sample", "group"))
-            rows, labels = own["row"].to_numpy(np.intp), own["label"].to_numpy(bool)
-            yield Pool(
-                dataset, negatives, table, rows, samples, labels, groups, shuffle=shuffle or None, relatives=relatives
-            )
+            rows, labels = own["row"].to_numpy(np.intp), own["label"].to_numpy()
+            pool = Pool(dataset, negatives, table, rows, samples, labels, groups, classes=classes[dataset])
+            yield replace(pool, shuffle=shuffle or None, relatives=relatives)
 
 
 def _members(pool: Pool, table: str) -> pd.DataFrame:

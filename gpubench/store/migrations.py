@@ -9,6 +9,7 @@ FORMAT_1_MTRY = [2 / 3, 1.0, 4 / 3]  # the forest's default grid, which those fo
 
 def current_record(record: dict[str, Any]) -> dict[str, Any]:
     """Format 1 grouped the relatives of hairpins alone, though it recorded `group` for all data."""
+    record = record | {"study": {"task": "binary"} | record["study"]}  # the only task of folders that name none
     if record["gpubench_format"] > 1:
         return record
     study = record["study"]
@@ -34,7 +35,7 @@ def current_table(table: pd.DataFrame, record: dict[str, Any]) -> pd.DataFrame:
     """`record` is current."""
     if "relatives" not in table:
         table.insert(table.columns.get_loc("negatives") + 1, "relatives", *record["study"]["relatives"])
-    if "seconds" in table and "real_tnr" not in table:
+    if "tp" in table and "real_tnr" not in table:
         table.insert(table.columns.get_loc("seconds"), "average_precision", float("nan"))
         table.insert(table.columns.get_loc("seconds") + 1, "real_tnr", float("nan"))
     return table

@@ -20,7 +20,7 @@ from gpubench.engines.batched import USABLE
 from gpubench.solvers.backends import open_device
 from gpubench.solvers.backends.cuda_memory import is_out_of_memory
 from gpubench.solvers.stack import Shape, Stack
-from gpubench.study import ESTIMATOR, Study
+from gpubench.study import Study
 
 INSTALL = 'In a checkout, run pip install ".[cuda13]", or ".[cuda12]" for a CUDA 12 driver'
 LEAST_GPU_BYTES = 2**28  # with less, cuBLAS and the solvers' scratch leave no room for data
@@ -112,7 +112,7 @@ def preparing_device(study: Study, needed_bytes: float, hardware: Hardware) -> s
     return "cuda" if wants_gpu(study) and hardware.gpu and needed_bytes <= USABLE * hardware.gpu_bytes else "cpu"
 
 
-def place(study: Study, name: str, shape: Shape, hardware: Hardware) -> Placement:
+def place(study: Study, name: str, shape: Shape, hardware: Hardware, n_outputs: int = 1) -> Placement:
     """`auto` takes the batched engine wherever one split fits in memory, since it is the fastest."""
     model = study.models[name]
     if not hardware.gpu and (study.device == "cuda" or study.engine == "cuml"):
@@ -121,14 +121,14 @@ def place(study: Study, name: str, shape: Shape, hardware: Hardware) -> Placemen
         )
     if study.engine == "cuml" and not hardware.has_cuml:
         raise InputError(f"The cuml engine needs cuML and cuDF. {INSTALL}.")
-    if study.engine == "sklearn" or model.algorithm == ESTIMATOR:
+    if study.engine == "sklearn" or not model.learner.is_batched:
         return Placement("sklearn", "cpu")
     on_gpu = bool(hardware.gpu) and study.device != "cpu"
     in_cuml = on_gpu and hardware.has_cuml and model.learner.cuml_dtype
     if study.engine == "cuml" and in_cuml:
         return Placement("cuml", "cuda")
     device, free = ("cuda", hardware.gpu_bytes) if on_gpu else ("cpu", hardware.host_bytes)
-    needed = sum(model.learner.memory(shape, model.candidate_count))
+    needed = sum(model.learner.memory(shape, model.candidate_count, n_outputs))
     if needed <= USABLE * free:
         return Placement("batched", device)
     if study.engine == "auto" and in_cuml:

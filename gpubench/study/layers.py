@@ -8,7 +8,7 @@ from typing import Any
 
 from gpubench._utils.errors import InputError
 from gpubench._utils.wording import unknown
-from gpubench.learners import LEARNERS
+from gpubench.learners import LEARNERS_BY_TASK
 from gpubench.rna import is_fasta
 from gpubench.study.model import ESTIMATOR, Model
 
@@ -98,8 +98,8 @@ def _choose_models(known: Settings, chosen: Any) -> Settings:
 
 
 def _updated(model: Settings, changes: Mapping[str, Any]) -> Settings:
-    learner = LEARNERS.get(str(model.get("algorithm")))
-    replaced = learner.replaced_by(changes) if learner else ()
+    learners = (own.get(str(model.get("algorithm"))) for own in LEARNERS_BY_TASK.values())
+    replaced = {name for learner in learners if learner for name in learner.replaced_by(changes)}
     if "scale" in changes:
         changes = {**changes, "scale": next(iter(listed(changes["scale"])), None)}
     return {name: value for name, value in model.items() if name not in replaced} | dict(changes)

@@ -7,12 +7,14 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, model_serializer, model_validator
 
 from gpubench._utils.wording import unknown
-from gpubench.learners import LEARNERS, Learner
+from gpubench.learners import LEARNERS, LEARNERS_BY_TASK, Learner
 from gpubench.learners.base import LARGEST_NUMBER, Parameter
 from gpubench.learners.user_estimator import UserEstimator
 
 ESTIMATOR = "estimator"
-"""The algorithm of a model that wraps the user's own scikit-learn-compatible classifier."""
+"""The algorithm of a model that wraps the user's own scikit-learn-compatible estimator."""
+
+TASK_WORDS = {"binary": "two classes", "multiclass": "many classes", "regression": "a continuous trait"}
 
 
 class Model(BaseModel):
@@ -22,12 +24,28 @@ class Model(BaseModel):
 
     algorithm: str
     scale: bool = True  # but false for a user's estimator, which may have steps of its own, or need counts
-    estimator: Any = None  # a scikit-learn-compatible classifier; in a file, only its description
+    estimator: Any = None  # a scikit-learn-compatible estimator; in a file, only its description
     grid: dict[str, tuple[Any, ...]] = {}
+    _task: str = "binary"  # the study sets it, once its labels are read
 
     @property
     def learner(self) -> Learner:
-        return UserEstimator(self.estimator) if self.algorithm == ESTIMATOR else LEARNERS[self.algorithm]
+        if self.algorithm == ESTIMATOR:
+            return UserEstimator(self.estimator)
+        return LEARNERS_BY_TASK[self._task][self.algorithm]
+
+    def for_task(self, task: str) -> Self:
+        if self.algorithm == ESTIMATOR:
+            _check_kind_of_estimator(self.estimator, task)
+        elif self.algorithm not in (learners := LEARNERS_BY_TASK[task]):
+            raise ValueError(
+                f"{self.algorithm} cannot predict {TASK_WORDS[task]}. Choose --models from "
+                f"{', '.join(sorted(learners))}"
+            )
+        elif odd := self.grid.keys() - {parameter.name for parameter in learners[self.algorithm].parameters}:
+            raise ValueError(f"for {TASK_WORDS[task]}, {self.algorithm} has no parameter {min(odd)}. Leave it out")
+        (model := self.model_copy())._task = task
+        return model
 
     @property
     def candidate_count(self) -> int:
@@ -100,7 +118,8 @@ def _listed(values: Any) -> tuple[Any, ...]:
 
 
 def _numbers(algorithm: str, name: str, values: Any) -> tuple[float, ...]:
-    parameters = {parameter.name: parameter for parameter in LEARNERS[algorithm].parameters}
+    learners = [own[algorithm] for own in LEARNERS_BY_TASK.values() if algorithm in own]
+    parameters = {parameter.name: parameter for learner in learners for parameter in learner.parameters}
     if name not in parameters:
         raise ValueError(unknown(f"{algorithm} parameter", name, (*parameters, "scale")))
     return tuple(sorted({_number(parameters[name], value) for value in _listed(values)}))
@@ -127,6 +146,12 @@ def _check_estimator(estimator: Any, grid: dict[str, Any]) -> None:
     if isinstance(estimator, str):
         raise ValueError("a file only describes an estimator. Pass the estimator itself, from Python")
     if isinstance(estimator, type) or not all(hasattr(estimator, name) for name in ("fit", "predict", "get_params")):
-        raise ValueError(f"{estimator!r} is not an instance of a scikit-learn-compatible classifier")
+        raise ValueError(f"{estimator!r} is not an instance of a scikit-learn-compatible estimator")
     for name in grid.keys() - estimator.get_params():
         raise ValueError(unknown(f"{type(estimator).__name__} parameter", name, estimator.get_params()))
+
+
+def _check_kind_of_estimator(estimator: Any, task: str) -> None:
+    kind = estimator.__sklearn_tags__().estimator_type if hasattr(estimator, "__sklearn_tags__") else None
+    if kind == {"multiclass": "regressor", "regression": "classifier"}.get(task, "none"):
+        raise ValueError(f"{type(estimator).__name__} is a {kind}, and cannot predict {TASK_WORDS[task]}")

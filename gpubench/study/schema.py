@@ -6,18 +6,28 @@ from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar
 
-from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, field_validator, model_validator
+from numpy.typing import NDArray
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from gpubench._utils.errors import InputError
 from gpubench._utils.wording import unknown
 from gpubench.io.source import Source, source_from
-from gpubench.study.layers import NOT_FILES, SHORTHAND, Settings, flatten, listed
-from gpubench.study.model import Model
-from gpubench.tasks import BinaryTask, Task
+from gpubench.study.layers import GIVEN, NOT_FILES, SHORTHAND, Settings, flatten, listed
+from gpubench.study.model import TASK_WORDS, Model
+from gpubench.tasks import TASKS, BinaryTask, Task, task_of_labels
 
 MONTE_CARLO, BY_COLUMN, EXTERNAL = "monte-carlo", "column", "external"
 FEATURE_RULES = ("all", "fast", "slow", "low-variance")
 SET_SIZE = 50
+TRAIT_BASELINE = "gblup"
 NEED_INNER_FOLDS = ("threshold", "clean")  # the remedies that work from out-of-fold scores
 FILE_KEYS = (
     *(name for name, field in Source.model_fields.items() if field.annotation == Path | None),
@@ -70,7 +80,7 @@ class Study(Source):
 
     test: Path | None = None
     test_labels: Path | None = None
-    metric: str = "balanced_accuracy"
+    metric: str | None = None  # by default, the task's own
     importance: Literal["auto", "permutation", "none"] = "auto"
 
     models: dict[str, Model] = Field(min_length=1)
@@ -78,12 +88,16 @@ class Study(Source):
     device: Literal["auto", "cpu", "cuda"] = "auto"
     seed: int = Field(default=0, ge=0, lt=2**63)
     predictions: bool = True
+    _chose_models: bool = True  # or else a trait adds its baseline to the default ones
 
     def __init__(self, *layers: Mapping[str, Any], **settings: Any) -> None:
         try:
             super().__init__(**flatten(*layers, settings))
         except ValidationError as error:
             raise InputError(_faults(error, [*type(self).model_fields, *SHORTHAND])) from None
+        self._chose_models = any(
+            layer.get(key) is not None for layer in (*layers, settings) for key in ("models", "preset")
+        )
 
     @classmethod
     def from_file(cls, path: str | Path, **settings: Any) -> Self:
@@ -98,7 +112,22 @@ class Study(Source):
 
     def updated(self, **settings: Any) -> Self:
         """A copy with these settings on top."""
-        return type(self)(dict(self), **settings) if settings else self
+        if not settings:
+            return self
+        study = type(self)(dict(self), **settings)
+        study._chose_models = self._chose_models or any(settings.get(key) is not None for key in ("models", "preset"))
+        return study
+
+    def for_task(self, task: str) -> Self:
+        """Once the labels are read: with the defaults that depend on them. Settings that do not apply are refused."""
+        models: dict[str, Any] = (
+            self.models if self._chose_models or task != "regression" else {TRAIT_BASELINE: {}} | self.models
+        )
+        metric = self.metric or (None if task == "regression" else TASKS[task].main_metric)
+        return self.updated(task=task, models=models, metric=metric)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Study) and dict(self) == dict(other)
 
     def source(self, **changes: Any) -> Source:
         """The study's reading settings, with these on top."""
@@ -113,9 +142,8 @@ class Study(Source):
         tuned = any(model.candidate_count > 1 for model in self.models.values())
         return tuned or bool(set(NEED_INNER_FOLDS) & set(self.remedies))
 
-    @property
-    def task(self) -> Task:
-        return BinaryTask(self.flip, self.metric)
+    def task_for(self, labels: NDArray[Any], classes: tuple[str, ...]) -> Task:
+        return task_of_labels(labels, self.metric, self.flip, len(classes))
 
     @property
     def repeats_by_scheme(self) -> dict[str, int]:
@@ -140,10 +168,18 @@ class Study(Source):
 
     @field_validator("metric")
     @classmethod
-    def _check_metric(cls, metric: str) -> str:
-        if (name := re.sub(r"[ -]", "_", metric.lower())) not in BinaryTask.metric_names:
-            raise ValueError(unknown("metric", metric, BinaryTask.metric_names))
+    def _check_metric(cls, metric: str | None, info: ValidationInfo) -> str | None:
+        task = info.data.get("task")
+        known = dict.fromkeys(name for own in ([TASKS[task]] if task else TASKS.values()) for name in own.metric_names)
+        if (name := metric and re.sub(r"[ -]", "_", metric.lower())) not in (None, *known):
+            raise ValueError((f"for {TASK_WORDS[task]}, " if task else "") + unknown("metric", metric, known))
         return name
+
+    @field_validator("models")
+    @classmethod
+    def _give_models_the_task(cls, models: dict[str, Model], info: ValidationInfo) -> dict[str, Model]:
+        task = info.data.get("task")
+        return {name: model.for_task(task) for name, model in models.items()} if task else models
 
     @field_validator("feature_sets")
     @classmethod
@@ -174,6 +210,22 @@ class Study(Source):
         }
         for message in (message for message, holds in contradictions.items() if holds):
             raise ValueError(message)
+        return self
+
+    @model_validator(mode="after")
+    def _check_against_the_task(self) -> Self:
+        if self.task in (None, BinaryTask.name):
+            return self
+        remedies = TASKS[self.task].remedies
+        needless = {
+            f"the remedies are {', '.join(remedies)}: leave out the others": set(self.remedies) - set(remedies),
+            "there are no positives or negatives to flip: leave out flip": self.flip != "both",
+            "there are no positives or negatives: leave out those settings, and the preset factorial": self.positives
+            or list(self.negatives.values()) != [(GIVEN,)],
+            "there are no classes to balance: leave out balance": self.balance and self.task == "regression",
+        }
+        for message in (message for message, holds in needless.items() if holds):
+            raise ValueError(f"For {TASK_WORDS[self.task]}, {message}")
         return self
 
 

@@ -20,18 +20,27 @@ class BinaryTask:
 
     name = "binary"
     score_dtype = "f4"
-    class_roles = ("negative", "positive")
+    remedies = ("none", "class-weights", "threshold", "clean")
+    main_metric, noise_metric = "balanced_accuracy", "tpr"
     n_strata = 2
     n_outputs = 1
     metric_names = METRICS
     count_names, measure_names = Confusion._fields, OF_RANKING  # of `test_statistics`
+    size_names = ()  # the counts are all that intervals need
+
+    @property
+    def tuning_metric(self) -> str:
+        return self.metric
 
     def strata(self, y: Labels) -> NDArray[np.int8]:
         """What splits and folds share out in proportion."""
         return y.view("i1")
 
     def with_noise(self, y: Labels, uniform: NDArray[np.float64], rate: NDArray[np.float64]) -> Labels:
-        """A label that is flipped at some rate is flipped at every higher rate, since its `uniform` is the same."""
+        """A label that is flipped at some rate is flipped at every higher rate, since its `uniform` is the same.
+
+        That is infinite for padding.
+        """
         exposed = True if self.flip == "both" else y == (self.flip == "positives")
         return y ^ ((uniform < rate[:, None]) & exposed)
 
@@ -70,6 +79,10 @@ class BinaryTask:
     def test_statistics(self, y: Labels, scores: NDArray[Any], predicted: Labels, counted: Mask) -> dict[str, Any]:
         """What is saved of each problem's test rows. `metrics` makes all the rest from it."""
         return confusion(y, predicted, counted)._asdict() | ranking_metrics(y, scores[..., 0], counted)
+
+    def ranking_skill(self, y: Labels, scores: NDArray[Any], counted: Mask) -> NDArray[np.float64]:
+        """How well the scores order the samples, whatever the calls."""
+        return ranking_metrics(y, scores[..., 0], counted)["auc"]
 
     def metrics(self, statistics: Mapping[str, Any]) -> dict[str, NDArray[np.float64]]:
         return Confusion(*(statistics[name] for name in self.count_names)).metrics()

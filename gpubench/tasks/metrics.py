@@ -23,6 +23,7 @@ METRICS = (
 )
 OF_RANKING = ("auc", "average_precision")  # these need the scores, and not only the calls
 ERROR_RATES = ("ter", "fpr", "fnr")  # the lower, the better
+IN_TRAIT_UNITS = ("rmse", "mae")  # the same
 
 
 class Confusion(NamedTuple):
@@ -62,7 +63,7 @@ def confusion(y: NDArray[np.bool_], predicted: NDArray[np.bool_], counted: NDArr
 
 def sign_of(metric: str) -> int:
     """What a metric is multiplied by, so that higher is better."""
-    return -1 if metric in ERROR_RATES else 1
+    return -1 if metric in (*ERROR_RATES, *IN_TRAIT_UNITS) else 1
 
 
 def auc(y: NDArray[np.bool_], scores: NDArray[Any], counted: NDArray[np.bool_]) -> NDArray[np.float64]:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from joblib.externals.loky import get_reusable_executor
+from numpy.typing import NDArray
 
 from gpubench._utils.errors import InputError
 from gpubench._utils.terminal import Terminal
@@ -18,6 +19,7 @@ from gpubench.study import Study
 from gpubench.timing.measure import TOGETHER, Clock, Measurement, measure
 
 ENGINES = ("batched", "batched:cpu", "batched:cuda", "cuml", "sklearn")
+NEAR = 0.1  # of the SD of the reference's predictions of a trait
 
 
 def plans_to_time(plan: Plan, engines: Sequence[str]) -> list[Plan]:
@@ -107,6 +109,10 @@ def _agreement(clock: Clock, reference: Clock) -> dict[str, float]:
     if not pairs:
         return {"agreement": np.nan, "max_score_difference": np.nan}
     return {
-        "agreement": float(np.concatenate([ours[1] == theirs[1] for ours, theirs in pairs]).mean()),
+        "agreement": float(np.concatenate([_agrees(ours[1], theirs[1]) for ours, theirs in pairs]).mean()),
         "max_score_difference": max(float(np.abs(ours[0] - theirs[0]).max()) for ours, theirs in pairs),
     }
+
+
+def _agrees(ours: NDArray[Any], theirs: NDArray[Any]) -> NDArray[np.bool_]:
+    return np.abs(ours - theirs) <= NEAR * theirs.std() if ours.dtype.kind == "f" else ours == theirs

@@ -71,7 +71,8 @@ def measure(plan: Plan, budget: float | None, threads: int | None) -> Measuremen
 def _jobs(plan: Plan, growing: bool) -> Iterator[Cells]:
     """In one random order on every engine, so that samples are fair and overlap."""
     cells, most = plan.cells(), plan.splits_to_fill()
-    splits = [cells[run] for run in runs(cells // plan.cells_per_split)]
+    cells = cells[np.argsort(plan.shared_split(cells), kind="stable")]
+    splits = [cells[run] for run in runs(plan.shared_split(cells))]
     order, size = np.random.default_rng(plan.study.seed).permutation(len(splits)).tolist(), 1 if growing else most
     while order:
         yield from plan.jobs(np.concatenate([splits[place] for place in sorted(order[:size])]))
@@ -84,7 +85,9 @@ def _start_up(plan: Plan, name: str) -> float:
     cheap = model.grid | ({"trees": (2,)} if "trees" in model.learner.default_grid else {})
     for _ in range(2):
         start = time.perf_counter()
-        batch = easy_batch(model.learner, plan.placements[name].device, plan.largest.is_genotypes, cheap)
+        batch = easy_batch(
+            model.learner, plan.placements[name].device, plan.largest.is_genotypes, cheap, plan.task.name
+        )
         plan.engine_for(name).solve(batch.take([0] * 2 * plan.hardware.cores))
         laps.append(time.perf_counter() - start)
     return max(laps[0] - laps[1], 0.0)

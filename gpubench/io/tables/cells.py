@@ -47,9 +47,9 @@ class Cells:
         self.table = table
         self.numbers = np.full(len(table.words), np.nan) if table.fractions is None else table.fractions.copy()
         self.sorts, spelt = np.full(len(table.words), Holds.NUMBER, np.uint8), np.isnan(self.numbers)
-        self.sorts[np.isin(self.numbers, _parse_numbers(pa.array(gaps, pa.large_string())))] = 0
+        self.sorts[np.isin(self.numbers, parse_numbers(pa.array(gaps, pa.large_string())))] = 0
         words = table.words.filter(spelt)
-        self.numbers[spelt] = numbers = _recoded(words, _parse_numbers(words), codes)
+        self.numbers[spelt] = numbers = _recoded(words, parse_numbers(words), codes)
         self.sorts[spelt] = _sort_words(words, numbers, gaps, codes)
         self.numbers[self.sorts == 0] = np.nan
         self.holds = np.bitwise_or.reduce(self.sorts[table.codes], axis=0)
@@ -70,7 +70,7 @@ class Cells:
         return np.where(self.sorts & CALL, self.numbers, GAP).astype(np.int8)[self.table.codes[:, columns]]
 
     def _refuse_doubtful(self, columns: NDArray[np.intp]) -> None:
-        doubtful = _doubtful(self.table, self.numbers)
+        doubtful = may_be_thousands(self.table.words, self.numbers, self.table.decimal_comma)
         for row, column in np.argwhere(doubtful[self.table.codes[:, columns]])[:1] if doubtful.any() else ():
             raise InputError(
                 f"{self.table.cell(row, columns[column])}, which may be a fraction or thousands. "
@@ -82,20 +82,20 @@ def _matches(words: pa.Array, pattern: str) -> NDArray[np.bool_]:
     return pc.match_substring_regex(words, pattern).to_numpy(zero_copy_only=False)
 
 
-def _parse_numbers(words: pa.Array) -> NDArray[np.float64]:
+def parse_numbers(words: pa.Array, codes: Mapping[str, float] = VCF_CALLS) -> NDArray[np.float64]:
     """NaN for a word that is no finite number."""
     numbers, is_number = np.full(len(words), np.nan), _matches(words, NUMBER)
     numbers[is_number] = words.filter(is_number).cast(pa.float64()).to_numpy()
     others = np.flatnonzero(~is_number)
     with_comma = others[_matches(words.take(others), COMMA_NUMBER)]
     numbers[with_comma] = pc.replace_substring(words.take(with_comma), ",", ".").cast(pa.float64()).to_numpy()
-    numbers[others] = _decoded(words.take(others), numbers[others], VCF_CALLS)
+    numbers[others] = _decoded(words.take(others), numbers[others], codes)
     return np.where(np.isinf(numbers), np.nan, numbers)
 
 
 def _recoded(words: pa.Array, numbers: NDArray[np.float64], codes: Mapping[str, float]) -> NDArray[np.float64]:
     """A code that is a number stands for that number however it is spelt: 2 or 2.0."""
-    keys, recoded = _parse_numbers(pa.array(list(codes), pa.large_string())), numbers.copy()
+    keys, recoded = parse_numbers(pa.array(list(codes), pa.large_string())), numbers.copy()
     for key, value in zip(keys, codes.values(), strict=True):
         recoded[numbers == key] = value
     return _decoded(words, recoded, codes)
@@ -109,13 +109,13 @@ def _decoded(words: pa.Array, numbers: NDArray[np.float64], codes: Mapping[str, 
     return numbers
 
 
-def _doubtful(table: Table, numbers: NDArray[np.float64]) -> NDArray[np.bool_]:
+def may_be_thousands(words: pa.Array, numbers: NDArray[np.float64], decimal_comma: bool) -> NDArray[np.bool_]:
     """The words such as 1,234 or 1.234 whose mark may stand between thousands. Only decimal commas cast doubt."""
-    has_comma = ~np.isnan(numbers) & pc.match_substring(table.words, ",").to_numpy(zero_copy_only=False)
+    has_comma = ~np.isnan(numbers) & pc.match_substring(words, ",").to_numpy(zero_copy_only=False)
     if not has_comma.any():
         return has_comma
-    could_be_thousands = _matches(table.words, THOUSANDS)
-    comma_is_decimal = table.decimal_comma or not could_be_thousands[has_comma].all()
+    could_be_thousands = _matches(words, THOUSANDS)
+    comma_is_decimal = decimal_comma or not could_be_thousands[has_comma].all()
     return could_be_thousands & (has_comma != comma_is_decimal)
 
 

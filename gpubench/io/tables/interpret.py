@@ -53,6 +53,7 @@ def _interpret_rows(table: Table, source: Source) -> Contents:
     notes = [*table.notes, *_notes_on_roles(table, source, id_column, sorted(aside), categories)]
     samples = _sample_ids(table, id_column, facts)
     contents = Contents.of(samples, features, values, alleles, notes, facts=facts, numbered=id_column is None)
+    contents = replace(contents, decimal_comma=table.decimal_comma)
     return contents.with_data(ploidy=ploidy, categories=tuple(table.names[i] for i in categories))
 
 
@@ -77,8 +78,8 @@ def _features(
 
 def _sample_columns(table: Table, source: Source) -> set[int]:
     """The label, group and split columns. A missing one is refused now, before it shows as a stray column of text."""
-    if source.label is not None and source.labels is None:
-        table.index_of(source.label, "--label")
+    for label in source.label_columns if source.labels is None else ():
+        table.index_of(label, "--label")
     return {i for name in source.sample_columns if (i := names.find(name, table.names)) is not None}
 
 

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from gpubench._utils.errors import InputError
+from gpubench._utils.errors import MissingColumnError
 from gpubench._utils.wording import choices
 from gpubench.io.limits import check_table
 from gpubench.io.names import find, tidy
@@ -57,7 +57,7 @@ class Table:
     def index_of(self, name: str, option: str) -> int:
         index = find(name, self.names)
         if index is None:
-            raise InputError(f"{self.origin} has no column {name!r} for {option}. {choices(name, self.names)}")
+            raise MissingColumnError(f"{self.origin} has no column {name!r} for {option}. {choices(name, self.names)}")
         return index
 
     def take_columns(self, columns: Sequence[int] | NDArray[np.intp]) -> Self:

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba
 
 from gpubench.report.figures.canvas import GREY, ROW, Canvas, Chart, name_rows, text
-from gpubench.report.phrases import NAMES, capital, joined, level, percent, term_name
+from gpubench.report.phrases import NAMES, capital, joined, level, percent, scale_of, term_name, unit
 from gpubench.stats.factors import HIGHER_ORDER, PAIR, SPLITS, on_shared_cells, varying
 
 BOXES = "A box holds the middle half of the results, its line is the median, and whiskers hold the middle 95%."
@@ -63,7 +63,7 @@ def box_chart(canvas: Canvas, by_factor: dict[str, pd.DataFrame], metric: str) -
         boxes = boxes.sort_index() if factor == "noise" else boxes.sort_values(0.5, ascending=False, kind="stable")
         _draw_boxes(axes, boxes, canvas.fills(factor, boxes.index))
         name_rows(axes, (level(factor, value) for value in boxes.index))
-    panels[-1].set_xlabel(f"{capital(NAMES[metric])}, %")
+    panels[-1].set_xlabel(f"{capital(NAMES[metric])}{unit(metric)}")
     return chart
 
 
@@ -83,7 +83,7 @@ def one_model_chart(canvas: Canvas, rows: pd.DataFrame, model: str, metric: str)
         firsts = pd.factorize(order.get_level_values(0))[0]
         for place in np.flatnonzero(np.diff(firsts)) if len(down) > 1 else ():
             axes.axhline(place + 0.5, color="#CCCCCC", linewidth=0.5)
-    chart.supxlabel(f"{capital(NAMES[metric])} of {text(model)}, %", fontsize=8)
+    chart.supxlabel(f"{capital(NAMES[metric])} of {text(model)}{unit(metric)}", fontsize=8)
     return chart
 
 
@@ -107,7 +107,9 @@ def _stacked(canvas: Canvas, name: str, caption: str, levels: dict[str, int]) ->
 
 
 def _quantiles(rows: pd.DataFrame, factors: list[str], metric: str) -> pd.DataFrame:
-    return 100 * rows.groupby(factors, sort=False)[metric].quantile([0.025, 0.25, 0.5, 0.75, 0.975]).unstack()
+    return (
+        scale_of(metric) * rows.groupby(factors, sort=False)[metric].quantile([0.025, 0.25, 0.5, 0.75, 0.975]).unstack()
+    )
 
 
 def _draw_boxes(axes: Axes, boxes: pd.DataFrame, colours: Sequence[Any]) -> None:

@@ -5,8 +5,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from gpubench.report.figures.canvas import COLOURS, GREY, MARKERS, ROW, Canvas, Chart, name_rows, plain_log, text
-from gpubench.report.figures.noise import NOISE_AXIS, legend
-from gpubench.report.phrases import flipped
+from gpubench.report.figures.noise import legend
 from gpubench.report.views import View
 from gpubench.stats.importance import TOP, still_leading
 
@@ -18,7 +17,7 @@ def importance_chart(canvas: Canvas, view: View, table: pd.DataFrame) -> Chart:
     """`table` is the view's. Along the chromosomes where positions are known, and otherwise the leading features."""
     models = dict(list(table[table["noise"] == view.rates[0]].groupby("model", sort=False)))
     is_placed = bool(table["position"].notna().mean() > 0.5)
-    caption = f"What each model relies on, with {flipped(view.rates[0])}. {MEANING}"
+    caption = f"What each model relies on, with {view.words.noisy(view.rates[0])}. {MEANING}"
     caption += " A marker may owe it to a cause nearby, and close neighbours share it." * is_placed
     height = len(models) * (1.2 if is_placed else 0.3 + 0.8 * ROW * TOP) + 0.4
     chart, panels = canvas.chart(f"importance{view.suffix}", caption, height, nrows=len(models), sharex=True)
@@ -76,8 +75,8 @@ def stability_chart(canvas: Canvas, view: View, table: pd.DataFrame, model: str)
     names = ranks.legend(ranks.lines, ["name"] * len(leading), fontsize=7).get_texts()
     for label, feature in zip(names, leading.index, strict=True):
         label.set_text(text(feature, 20))
-    kept.set(title=f"(a) Leading {TOP} that stay", ylabel="%", xlabel=NOISE_AXIS, ylim=(-4, 104))
-    ranks.set(title=f"(b) Ranks for {text(model, 20)}", ylabel="Rank", xlabel=NOISE_AXIS)
+    kept.set(title=f"(a) Leading {TOP} that stay", ylabel="%", xlabel=view.words.noise_axis, ylim=(-4, 104))
+    ranks.set(title=f"(b) Ranks for {text(model, 20)}", ylabel="Rank", xlabel=view.words.noise_axis)
     ranks.set_ylim(4 * max(leading.max(axis=None), TOP), 0.8)
     plain_log(ranks.yaxis)
     legend(chart, lines)

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from gpubench.report.figures.canvas import ROW, Canvas, Chart, name_rows, plain_log, text
-from gpubench.report.figures.noise import NOISE_AXIS, legend
+from gpubench.report.figures.noise import legend
 from gpubench.report.phrases import TIMES, amount
 
 ESTIMATED = "estimated from a sample of the fits"
@@ -22,7 +22,7 @@ def time_chart(canvas: Canvas, rows: pd.DataFrame) -> Chart:
     return chart
 
 
-def rate_chart(canvas: Canvas, timings: pd.DataFrame) -> Chart:
+def rate_chart(canvas: Canvas, timings: pd.DataFrame, noise_axis: str) -> Chart:
     """`timings` are those of single rates."""
     engines = list(timings.sort_values("noise", kind="stable").groupby(["engine", "device"], sort=False))
     caption = "Warm time for each model at each noise rate." + f" Open points are {ESTIMATED}." * _estimates(timings)
@@ -34,7 +34,7 @@ def rate_chart(canvas: Canvas, timings: pd.DataFrame) -> Chart:
             (lines[model],) = axes.plot(100 * times["noise"], times["warm_seconds"], **canvas.pen(model))
             guessed = times[times["estimate"]]
             axes.plot(100 * guessed["noise"], guessed["warm_seconds"], ls="", mfc="white", **canvas.pen(model))
-        axes.set(title=text(f"{engine} on {device}"), xlabel=NOISE_AXIS)
+        axes.set(title=text(f"{engine} on {device}"), xlabel=noise_axis)
         axes.grid(axis="y")
     panels[0].set_ylabel("Seconds")
     plain_log(panels[0].yaxis)

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from gpubench.report.findings import design, factors, models
-from gpubench.report.phrases import Note
-from gpubench.report.views import CONTEXT, View, telling, views_of
+from gpubench.report.findings import calls, design, factors, models
+from gpubench.report.phrases import NAMES, Note
+from gpubench.report.views import CONTEXT, View, main_metric, telling, views_of
 from gpubench.stats.run_tables import RunTables
 
 ANSWERS = {
@@ -12,6 +12,8 @@ ANSWERS = {
     "Which question this answers": design.question,
     "On the test set": design.on_other_data,
     "How the models compare": models.comparison,
+    "Hardest classes": calls.hardest_classes,
+    "Picking the best": calls.selection,
     "With wrong labels": models.under_noise,
     "Breakdown": models.breakdown,
     "What drives it": models.leading_features,
@@ -26,7 +28,7 @@ def findings(results: RunTables) -> list[Note]:
         answers = list(ANSWERS.items())[: None if view.recommended else WITHOUT_A_WINNER]
         notes += [Note(topic + named, text) for topic, answer in answers if (text := answer(view))]
     if not notes:
-        return [Note("No result", "No fit gave a balanced accuracy, so there is nothing to compare.")]
+        return [Note("No result", f"No fit gave a {NAMES[main_metric(results)]}, so there is nothing to compare.")]
     shuffled = list(design.shuffled_negatives(results))
     notes = [*notes, *shuffled] if results.real_negatives else [*shuffled, *notes]
     notes += _not_shown(results, views)
@@ -38,5 +40,6 @@ def findings(results: RunTables) -> list[Note]:
 def _not_shown(results: RunTables, views: list[View]) -> Iterator[Note]:
     contexts = len(telling(results.summary, results).drop_duplicates(CONTEXT))
     if len(views) < contexts and not views[0].pooled:
-        shown = f"Fits failed, so only {len(views)} of {contexts:,} combinations are described"
+        why = "Fits failed" if len(results.failed) else "Errors in different traits' units have no mean"
+        shown = f"{why}, so only {len(views)} of {contexts:,} combinations are described"
         yield Note("Not shown", f"{shown}. summary.csv has them all.")

@@ -9,8 +9,8 @@ import pandas as pd
 from gpubench._utils.wording import counted
 from gpubench.data.pool import POOL_FACTORS
 from gpubench.report.classes import source_of
-from gpubench.report.phrases import Note, flipped, joined, percent, span
-from gpubench.report.views import View
+from gpubench.report.phrases import NAMES, Note, figure, joined, percent, span
+from gpubench.report.views import View, with_results
 from gpubench.stats.comparisons import baseline_remedy
 from gpubench.stats.run_tables import RunTables
 from gpubench.study import BY_COLUMN, EXTERNAL
@@ -72,7 +72,7 @@ def on_other_data(view: View) -> str:
     """The recommended model, on the external test set."""
     if (cells := on_test_set(view)).empty:
         return ""
-    model = view.recommended or view.ranking(view.rates[0]).index[0]
+    model = view.shown_model
     tests = [own["test"] for own in view.results.info["inputs"] if own["dataset"] in set(view.contexts["dataset"])]
     tested, left_out = (
         span(min(own[name] for own in tests), max(own[name] for own in tests)) for name in ("samples", "left_out")
@@ -83,13 +83,17 @@ def on_other_data(view: View) -> str:
     ]
     for noise in (own for own in dict.fromkeys([view.rates[0], view.rates[-1]]) if (own, model) in cells.index):
         own, usual = cells.loc[noise, model], view.cells.set_index(["noise", "model"]).loc[noise, model]
-        shares = (("finds", "tpr_mean", view.classes.positives), ("clears", "tnr_mean", view.classes.negatives))
-        parts = (
-            f"{verb} {percent(own[name])} of {whom} (in the study, {percent(usual[name])})"
-            for verb, name, whom in shares
-            if pd.notna(own[name])
-        )
-        sentences.append(f"With {flipped(noise)}, {model} {joined(parts)}.")
+        if view.results.task == "binary":
+            shares = (("finds", "tpr_mean", view.classes.positives), ("clears", "tnr_mean", view.classes.negatives))
+            parts = [
+                f"{verb} {percent(own[name])} of {whom} (in the study, {percent(usual[name])})"
+                for verb, name, whom in shares
+                if pd.notna(own[name])
+            ]
+        else:
+            there, here = (figure(view.main, each[f"{view.main}_mean"]) for each in (own, usual))
+            parts = [f"has a {NAMES[view.main]} of {there} (in the study, {here})"]
+        sentences.append(f"With {view.words.noisy(noise)}, {model} {joined(parts)}.")
     return " ".join(sentences)
 
 
@@ -98,7 +102,7 @@ def on_test_set(view: View) -> pd.DataFrame:
     external = replace(view, contexts=view.contexts.assign(scheme=EXTERNAL).drop_duplicates())
     cells = (
         external.own(view.results.summary)
-        .dropna(subset="accuracy_mean")
+        .pipe(with_results)
         .groupby(["noise", "model"], sort=False)
         .mean(numeric_only=True)
     )
@@ -125,6 +129,8 @@ def shuffled_negatives(results: RunTables) -> Iterator[Note]:
 
 def on_real_negatives(results: RunTables) -> pd.DataFrame:
     """For each set of shuffled negatives and each model: its mean TNR on them, and on real ones, at the lowest rate."""
+    if not results.shuffled_negatives:
+        return pd.DataFrame(columns=["tnr_mean", "real_tnr_mean"])
     cells = results.summary[
         results.summary["negatives"].isin(results.shuffled_negatives) & (results.summary["scheme"] != EXTERNAL)
     ]

@@ -10,14 +10,14 @@ from gpubench.report.phrases import (
     NAMES,
     Note,
     capital,
-    flipped,
+    gap,
     joined,
     level,
     percent,
-    points,
     setting_name,
     term_name,
 )
+from gpubench.report.task_words import WORDS
 from gpubench.report.views import CONTEXT, factor_metric, telling
 from gpubench.stats.factors import HIGHER_ORDER, SPLITS, varying
 from gpubench.stats.intervals import FACTORS
@@ -26,7 +26,7 @@ from gpubench.stats.run_tables import RunTables
 from gpubench.tasks.metrics import sign_of
 
 REMEDY_MEANINGS = {
-    "class-weights": "This makes the two classes count equally in training.",
+    "class-weights": "This makes the classes count equally in training.",
     "threshold": "This moves the score above which a sample is called positive.",
     "clean": "This drops the training samples whose labels look wrong.",
 }
@@ -48,19 +48,24 @@ def remedies(results: RunTables) -> Iterator[Note]:
 
 
 def _trade(results: RunTables, test: pd.Series) -> str:
+    context, gain = (
+        setting_name(test, [name for name in varying(results.summary) if name in CONTEXT]),
+        test["difference"],
+    )
+    effect = (
+        f"Its largest effect is on {test['model']} with {WORDS[results.task].noisy(test['noise'])}"
+        f"{f' ({context})' * bool(context)}, where {NAMES[results.metric]} {'rises' if gain >= 0 else 'falls'} by "
+        f"{gap(results.metric, abs(gain))}."
+    )
+    if results.task != "binary":
+        return effect
     cells, where = results.summary.set_index(FACTORS), test[FACTORS].to_dict()
     after, before = (cells.loc[tuple((where | {"remedy": own}).values())] for own in (test["remedy"], test["against"]))
-    classes, ratio = (
-        class_words(results.info, test.to_frame().T),
-        after["fpr_mean"] / (before["fpr_mean"] or float("nan")),
-    )
-    context = setting_name(test, [name for name in varying(results.summary) if name in CONTEXT])
-    gain = test["difference"]
+    classes = class_words(results.info, test.to_frame().T)
+    ratio = after["fpr_mean"] / (before["fpr_mean"] or float("nan"))
     baseline = "without it" if test["against"] == "none" else f"with {test['against']}"
     return (
-        f"Its largest effect is on {test['model']} with {flipped(test['noise'])}{f' ({context})' * bool(context)}, "
-        f"where {NAMES[results.metric]} {'rises' if gain >= 0 else 'falls'} by {points(abs(gain))}. "
-        f"That model then finds {percent(after['tpr_mean'])} of {classes.positives}, against "
+        f"{effect} That model then finds {percent(after['tpr_mean'])} of {classes.positives}, against "
         f"{percent(before['tpr_mean'])} {baseline}, and wrongly calls {percent(after['fpr_mean'])} of "
         f"{classes.negatives} positive, against {percent(before['fpr_mean'])}"
         f"{f': {ratio:,.0f} times as many' if ratio >= 2 else ''}."

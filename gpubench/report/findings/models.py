@@ -2,68 +2,103 @@
 
 import pandas as pd
 
-from gpubench.learners import LEARNERS
-from gpubench.report.phrases import MEANINGS, NAMES, flipped, joined, number, percent, points, rate
-from gpubench.report.views import MEAN, View
+from gpubench.learners import LEARNERS_BY_TASK
+from gpubench.report.phrases import MEANINGS, MEANINGS_FOR_MANY, NAMES, bare, figure, gap, joined, percent, rate
+from gpubench.report.views import View
 from gpubench.stats import comparisons as verdicts
 from gpubench.stats.importance import TOP, still_leading
 from gpubench.stats.paired import ALPHA
 
 FEW_SPLITS = 10
-BALANCED_ACCURACY = "the mean of those two, where guessing gives 50%"
+TOO_WEAK = {
+    "binary": "TPR is under 20%",
+    "multiclass": "it is near guessing",
+    "regression": "the correlation is under 0.2",
+}
 
 
 def recommendation(view: View) -> str:
-    lowest, highest, best = view.rates[0], view.rates[-1], view.recommended
+    lowest, highest, best, metric = view.rates[0], view.rates[-1], view.recommended, view.results.metric
     clean, scope = view.ranking(lowest), f", as the {view.title}" * view.pooled
     if best is None:
+        highest_main = _with_interval(view.main, clean.loc[clean[f"{view.main}_mean"].idxmax()])
         return (
-            f"No model does clearly better than guessing, so none is recommended. The highest balanced accuracy (the "
-            f"mean share of {view.classes.positives} and of {view.classes.negatives} called rightly, where guessing "
-            f"gives 50%) is {_with_interval(clean.iloc[0])}{scope}."
+            f"No model does clearly better than guessing, so none is recommended. The highest {NAMES[view.main]} "
+            f"({_meaning_of_main(view)}) is {highest_main}{scope}."
         )
     own, only_shuffled = clean.loc[best], not view.results.real_negatives
+    when = f"With {view.words.noisy(lowest)}{view.remedy.replace(', with', ' and')}"
     sentences = [
         f"{'Against shuffled negatives, the best is' if only_shuffled else 'Use'} {best}{_kind_of(view, best)}.",
-        f"With {flipped(lowest)}{view.remedy.replace(', with', ' and')}, it finds {percent(own['tpr_mean'])} of "
-        f"{view.classes.positives} (its true positive rate, TPR) and clears {percent(own['tnr_mean'])} of "
-        f"{view.classes.negatives} (its true negative rate, TNR){scope}.",
-        f"Its balanced accuracy, {BALANCED_ACCURACY}, is {_with_interval(own)}",
+        f"{when}, {_first_result(view, own)}{scope}.",
     ]
-    if (metric := view.results.metric) != "balanced_accuracy":
+    meaning = (
+        "the mean of those two, where guessing gives 50%" if view.results.task == "binary" else _meaning_of_main(view)
+    )
+    sentences.append(f"Its {NAMES[view.main]}, {meaning}, is {_with_interval(view.main, own)}")
+    if metric != view.main:
+        meaning = (MEANINGS_FOR_MANY if view.results.task == "multiclass" else MEANINGS)[metric]
         sentences[-1] += (
-            f". Models are ranked by {NAMES[metric]}, {MEANINGS[metric]}: it has {percent(own[f'{metric}_mean'])}"
+            f". Models are ranked by {NAMES[metric]}, {meaning}: it has {figure(metric, own[f'{metric}_mean'])}"
         )
-    sentences[-1] += f"{_standing(clean, best)}."
+    sentences[-1] += f"{_standing(metric, clean, best)}."
     if highest > lowest and best in (noisy := view.ranking(highest)).index:
-        sentences.append(
-            f"With {flipped(highest)}, that is {percent(noisy.loc[best, f'{metric}_mean'])}{_standing(noisy, best)}."
-        )
+        then = figure(metric, noisy.loc[best, f"{metric}_mean"])
+        sentences.append(f"With {view.words.noisy(highest)}, that is {then}{_standing(metric, noisy, best)}.")
         sentences += ["No model has a better mean over all the noise rates."] * (len(clean) > 1)
     if best != clean.index[0]:
         sentences.append("To predict with it, name it with --model.")
     return " ".join(sentences)
 
 
+def _first_result(view: View, cell: pd.Series) -> str:
+    if view.results.task == "binary":
+        return (
+            f"it finds {percent(cell['tpr_mean'])} of {view.classes.positives} (its true positive rate, TPR) and "
+            f"clears {percent(cell['tnr_mean'])} of {view.classes.negatives} (its true negative rate, TNR)"
+        )
+    if view.results.task == "multiclass":
+        return f"it calls {percent(cell['accuracy_mean'])} of all samples rightly"
+    explained = f"it predicts {percent(max(cell['r2_mean'], 0))} of the trait's variance"
+    if not view.comparable(("rmse",)):
+        return explained
+    error, spread = bare("rmse", cell["rmse_mean"]), bare("rmse", view.pool["sd"])
+    return f"{explained}, with a typical error (RMSE) of {error} where the trait's standard deviation is {spread}"
+
+
+def _meaning_of_main(view: View) -> str:
+    if view.results.task == "regression":
+        return "between predicted and observed values, where guessing gives 0 and perfect prediction 1"
+    if view.results.task == "multiclass":
+        guessing = f", where guessing gives {percent(1 / len(view.pool['classes']))}" * (not view.pooled)
+        return f"the mean share of each class that is called rightly{guessing}"
+    classes = view.classes
+    return f"the mean share of {classes.positives} and of {classes.negatives} called rightly, where guessing gives 50%"
+
+
 def _kind_of(view: View, model: str) -> str:
-    learner = LEARNERS.get(view.results.info["study"]["models"].get(model, {}).get("algorithm"))
+    learner = LEARNERS_BY_TASK[view.results.task].get(
+        view.results.info["study"]["models"].get(model, {}).get("algorithm")
+    )
     return f" ({learner.description})" if learner else ""
 
 
-def _with_interval(cell: pd.Series) -> str:
-    low, high = cell["balanced_accuracy_low"], cell["balanced_accuracy_high"]
-    likely = f" (95% interval, within which the true value very likely lies: {number(low)} to {percent(high)})"
-    return percent(cell[MEAN]) + likely * pd.notna(low)
+def _with_interval(metric: str, cell: pd.Series) -> str:
+    mean, low, high = (cell[f"{metric}_{end}"] for end in ("mean", "low", "high"))
+    likely = (
+        f" (95% interval, within which the true value very likely lies: {bare(metric, low)} to {figure(metric, high)})"
+    )
+    return figure(metric, mean) + likely * pd.notna(low)
 
 
-def _standing(ranking: pd.DataFrame, model: str) -> str:
+def _standing(metric: str, ranking: pd.DataFrame, model: str) -> str:
     if len(ranking) == 1:
         return ""
     rival = ranking.index.drop(model)[0]
     lead = ranking.loc[model, "merit"] - ranking.loc[rival, "merit"]
-    if round(lead, 3) == 0:
+    if bare(metric, abs(lead)) == bare(metric, 0):
         return f", level with {rival}"
-    return f", {points(abs(lead))} {'ahead of the next,' if lead > 0 else 'behind the best,'} {rival}"
+    return f", {gap(metric, abs(lead))} {'ahead of the next,' if lead > 0 else 'behind the best,'} {rival}"
 
 
 def comparison(view: View) -> str:
@@ -82,16 +117,20 @@ def _gaps(view: View, noise: float) -> str:
 
     def with_gaps(models: pd.DataFrame, word: str) -> str:
         return joined(
-            (f"{name} ({points(ranking['merit'].iloc[0] - own)})" for name, own in models["merit"].items()), word=word
+            (
+                f"{name} ({gap(view.results.metric, ranking['merit'].iloc[0] - own)})"
+                for name, own in models["merit"].items()
+            ),
+            word=word,
         )
 
     is_clear = (others["p"] < ALPHA) & (others["difference"] > 0)
-    sentences = [f"With {flipped(noise)}, {best} has the best {NAMES[view.results.metric]}."]
+    sentences = [f"With {view.words.noisy(noise)}, {best} has the best {NAMES[view.results.metric]}."]
     if is_clear.any():
         sentences.append(f"It is clearly ahead of {with_gaps(others[is_clear], 'and')}.")
     if not is_clear.all():
         sentences.append(f"Chance could explain its lead over {with_gaps(others[~is_clear], 'or')}.")
-        if (splits := int(ranking["balanced_accuracy_count"].max())) < FEW_SPLITS and noise == view.rates[0]:
+        if (splits := int(ranking[f"{view.main}_count"].max())) < FEW_SPLITS and noise == view.rates[0]:
             sentences.append(f"With {splits} splits into training and test samples the test is weak: raise --repeats.")
     return " ".join(sentences)
 
@@ -108,7 +147,7 @@ def _record(view: View, noise: float, ranking: pd.DataFrame) -> str:
             return f"No model clearly beats {model} in any of {total}."
         return f"Another model clearly beats {model} in {beaten[model]:,} of {total}."
 
-    return f"With {flipped(noise)}, {best} and {second} have the best means. {record(best)} {record(second)}"
+    return f"With {view.words.noisy(noise)}, {best} and {second} have the best means. {record(best)} {record(second)}"
 
 
 def under_noise(view: View) -> str:
@@ -119,6 +158,14 @@ def under_noise(view: View) -> str:
     if best not in after.index:
         return f"At {rate(highest)} noise, {best} has no result."
     start, end = before.loc[best], after.loc[best]
+    if view.results.task != "binary":
+        how = "given another sample's value" if view.results.task == "regression" else "given another class's label"
+        first, last = (figure(view.main, own[f"{view.main}_mean"]) for own in (start, end))
+        return (
+            f"Some training samples were {how} on purpose; their share is the noise rate. From {rate(lowest)} to "
+            f"{rate(highest)} noise, the {NAMES[view.main]} of {best} goes from {first} to {last}. "
+            f"{_gaps(view, highest)}"
+        ).strip()
     return (
         f"Training labels were flipped on purpose; the share flipped is the noise rate. From {rate(lowest)} to "
         f"{rate(highest)} noise, the share of {view.classes.positives} that {best} finds goes from "
@@ -141,7 +188,9 @@ def leading_features(view: View) -> str:
     text = f"{model} relies most on {joined(names)}. That shows association, not cause."
     if len(view.rates) > 1:
         share = still_leading(table, view.rates).iloc[0, -1]
-        text += f" With {flipped(view.rates[-1])}, {share:.0%} of its leading {TOP} features are still among them."
+        text += (
+            f" With {view.words.noisy(view.rates[-1])}, {share:.0%} of its leading {TOP} features are still among them."
+        )
     return text
 
 
@@ -159,9 +208,15 @@ def breakdown(view: View) -> str:
         sentences = [
             f"{joined(models, most=12)}: {text}." for text, models in words.groupby("words", sort=False)["model"]
         ]
-        if len(weak := found[found["verdict"] == verdicts.LOW_TPR]):
-            sentences.append(f"{joined(weak['model'])}: no answer, since TPR is under 20% even with clean labels.")
-    meaning = f"A model breaks when it finds under 80% as many {view.classes.positives} as it does with clean labels."
+        if len(weak := found[found["verdict"].isin(verdicts.TOO_WEAK.values())]):
+            sentences.append(
+                f"{joined(weak['model'])}: no answer, since {TOO_WEAK[view.results.task]} even with clean labels."
+            )
+    meaning = f"A model breaks when its {NAMES[view.main]} is under 80% of what it is with clean labels."
+    if view.results.task == "binary":
+        meaning = (
+            f"A model breaks when it finds under 80% as many {view.classes.positives} as it does with clean labels."
+        )
     return " ".join([meaning, *sentences]) * bool(sentences)
 
 
