@@ -6,7 +6,7 @@ that the audit itself tuned, with both of its main rules. The line shown is the 
 
 import numpy as np
 import pandas as pd
-from harness import HERD, HERE, print_table
+from harness import HERD, PUBLIC_DATA, print_table
 from imputation import fill_from_ld
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
@@ -17,7 +17,7 @@ from gpubench.io import Source, read_labelled
 
 SOURCES = {
     "simulated herd": Source(data=HERD, labels=HERD.with_suffix(".csv"), label="carrier"),
-    "1000 Genomes": Source(data=HERE / "../../shared/data/genotypes/1kg_chr15_66Mb.bed", carriers_of="rs74597156"),
+    "1000 Genomes": Source(data=PUBLIC_DATA / "genotypes" / "1kg_chr15_66Mb.bed", carriers_of="rs74597156"),
 }
 SEEDS = (0, 1, 2)
 
@@ -38,7 +38,7 @@ def on_null_sets(scratch, options):
         return values, (rng.permutation(units) < max(8, units * rng.choice([0.1, 0.3, 0.5]))).repeat(size)
 
     def row(number, kind):
-        sets = (null_set(kind, np.random.default_rng([number, seed])) for seed in range(25))
+        sets = (null_set(kind, np.random.default_rng([number, seed])) for seed in range(1 if options.tiny else 25))
         audits = [
             gpubench.audit(*own, out=scratch / f"{kind}-{seed}", device=options.device, quiet=True)
             for seed, own in enumerate(sets)
@@ -57,16 +57,19 @@ def on_null_sets(scratch, options):
 
 
 def beside_cleanlab(scratch, options):
+    seeds = SEEDS[:1] if options.tiny else SEEDS
+
     def rows():
         for name, source in SOURCES.items():
             data = read_labelled(source)
-            trials = [_trial(data, seed, scratch / f"{name}-{seed}", options.device) for seed in SEEDS]
+            data = data.take_samples(np.arange(600)) if options.tiny else data
+            trials = [_trial(data, seed, scratch / f"{name}-{seed}", options.device) for seed in seeds]
             means = pd.concat(trials).groupby(level=0, sort=False).mean()
             for method in dict.fromkeys(["gpubench audit", means.iloc[1:]["f1"].idxmax(), means.index[1]]):
                 yield name, method, *(f"{value:.3f}" for value in means.loc[method])
 
     headings = ["data", "method", "precision", "recall", "F1", "average precision"]
-    print_table(f"Finding flipped labels, mean of {len(SEEDS)} draws", headings, rows())
+    print_table(f"Finding flipped labels, mean of {len(seeds)} draws", headings, rows())
 
 
 def _trial(data, seed, out, device):

@@ -3,7 +3,7 @@
 The run's own time is as measured. The others solve a sample of its problems, and are scaled to all of them: the
 batched engine on the CPU a whole split, scikit-learn one problem for each core, and cuML as many of those as it can
 in a few seconds. scikit-learn is credited with perfect use of all cores. Neither it nor cuML is charged for
-precomputed kernels, or for the refits after tuning.
+precomputed kernels, or for the refits after tuning. These are gpubench's own engines; studies.py times its peers.
 """
 
 import sys
@@ -15,13 +15,13 @@ from pathlib import Path
 import numpy as np
 from harness import machine, print_table
 from joblib import Parallel, delayed
-from peers import timed_solve
 from sampling import Sample
 
 from gpubench import Results
 from gpubench._utils.threads import thread_count, using_threads
-from gpubench.engines import Placement, open_engine
+from gpubench.engines import FitByFit, Placement, open_engine
 from gpubench.resampling.evaluation import evaluate
+from gpubench.solvers.backends import open_device
 
 CUML_SECONDS = 2
 CPU, SKLEARN, CUML = Placement("batched", "cpu"), "sklearn", "cuml"
@@ -63,6 +63,16 @@ def _on_cpu(sample, name):
     start = time.perf_counter()
     evaluate(open_engine(CPU, model.learner), sample.matrices, name, cells)
     return (time.perf_counter() - start) * sample.cell_count(name) / len(cells.matrix)
+
+
+def timed_solve(library, model, problem):
+    """The seconds of one core, or of the GPU, and the solution."""
+    with using_threads(1):
+        engine = FitByFit(model.learner, open_device("cuda" if library == CUML else "cpu"), library)
+        start = time.perf_counter()
+        solution = engine.solve(problem)
+        seconds = time.perf_counter() - start - engine.kernel_seconds
+    return np.inf if solution.failure[0] else seconds, solution
 
 
 def _warm_up(library, model, problem):

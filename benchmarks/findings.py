@@ -1,14 +1,14 @@
 """The second paper's findings on public hairpins, under its settings and under ours."""
 
-from harness import HERE, print_table
+from harness import factorial_study, print_table
 
 import gpubench
 
 
 def factorial(scratch, options):
     def rows(name, **settings):
-        common = {"repeats": 10, "device": options.device, "report": False, "quiet": True}
-        return gpubench.run(HERE / "factorial-paper.toml", out=scratch / name, **common, **settings).rows
+        common = {"repeats": 1 if options.tiny else 10, "device": options.device, "report": False, "quiet": True}
+        return gpubench.run(factorial_study(options), out=scratch / name, **common, **settings).rows
 
     paper = rows("paper", schemes="monte-carlo,10-fold")
     found = {

@@ -15,6 +15,7 @@ from pathlib import Path
 HERE = Path(__file__).absolute().parent
 PRESETS = [HERE.parent / "gpubench" / "demo" / f"{name}.toml" for name in ("noise", "factorial")]
 STEP_SECONDS = 900  # a step that hangs must not hold up the rest
+PEER_SECONDS = 10  # for each model
 TEST_PROCESSES = 8  # the tests spend most of their time compiling
 WHY_NO_GPU = """
 from gpubench.study.hardware import probe
@@ -34,6 +35,7 @@ def steps(studies, runs):
         "studies": [HERE / "phases.py", runs, *studies],
         "engines": [HERE / "engines.py", *folders[: len(PRESETS)]],
         "two-workers": [HERE / "two_workers.py", folders[0]],
+        **{f"peers-{study.stem}": [HERE / "studies.py", study, "--budget", PEER_SECONDS] for study in PRESETS},
     }
 
 

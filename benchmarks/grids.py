@@ -35,11 +35,12 @@ def grids_for(features):
 
 def default_grids(scratch, options):
     means = {}
-    for name, source in public_sets().items():
+    repeats, sets = (1, dict([public_sets().popitem()])) if options.tiny else (5, public_sets())
+    for name, source in sets.items():
         common = source | {"device": options.device, "report": False, "quiet": True}
         trial = gpubench.run(**common, models="naive-bayes", repeats=1, out=scratch / f"{name}, trial")
         models = grids_for(int(trial.rows["features_kept"].iloc[0]))
-        results = gpubench.run(**common, models=models, noise=NOISE, repeats=5, inner_folds=3, out=scratch / name)
+        results = gpubench.run(**common, models=models, noise=NOISE, repeats=repeats, inner_folds=3, out=scratch / name)
         means[name] = results.summary.groupby("model", sort=False)["balanced_accuracy_mean"].mean()
     table = 100 * pd.DataFrame(means)
     table["mean"] = table.mean(axis=1)

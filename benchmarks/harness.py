@@ -13,19 +13,22 @@ from bed_reader import to_bed
 
 from gpubench.timing.peak_memory import watching_memory
 
-HERE = Path(__file__).parent
-HERD = HERE.parent / "gpubench" / "demo" / "simulated-herd.bed"
+HERE = Path(__file__).absolute().parent
+ROOT = HERE.parent
+PUBLIC_DATA = ROOT.parent / "shared" / "data"
+HERD = ROOT / "gpubench" / "demo" / "simulated-herd.bed"
 HERD_LABELS = ("--labels", HERD.with_suffix(".csv"), "--label", "carrier")
 
 
 class Cost(NamedTuple):
     seconds: float
     peak_mb: float
+    cpu_seconds: float
 
 
 def python(*arguments, **environment):
     """The cost of a whole process, from start to exit."""
-    start = time.perf_counter()
+    start, cpu_before = time.perf_counter(), cpu_seconds()
     process = subprocess.Popen(
         [sys.executable, *map(str, arguments)],
         stdout=subprocess.DEVNULL,
@@ -37,17 +40,27 @@ def python(*arguments, **environment):
         seconds = time.perf_counter() - start
     if process.returncode:
         raise SystemExit(messages.decode())
-    return Cost(seconds, peak.host_bytes / 1e6)
+    return Cost(seconds, peak.host_bytes / 1e6, cpu_seconds() - cpu_before)
 
 
-def gpubench(*arguments, **environment):
-    return python("-m", "gpubench", *arguments, **environment)
+def cpu_seconds():
+    """Of the processes that have ended."""
+    return (spent := os.times()).children_user + spent.children_system
+
+
+def checkout_environment(checkout):
+    """In which `python -P` imports that checkout's gpubench, whichever is installed."""
+    return os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, (str(checkout), os.environ.get("PYTHONPATH"))))}
+
+
+def gpubench(*arguments, checkout=ROOT, **environment):
+    return python("-P", "-m", "gpubench", *arguments, **checkout_environment(checkout) | environment)
 
 
 def machine(run):
     """What a finished run ran on."""
     hardware = json.loads((run / "run.json").read_text())["hardware"]
-    return ", ".join(filter(None, (hardware["gpu"], f"{hardware['cores']} cores")))
+    return " and ".join(filter(None, (hardware["gpu"], f"{hardware['cores']} cores of {hardware['processor']}")))
 
 
 def simulate(folder, samples, markers):
@@ -67,21 +80,20 @@ def simulate(folder, samples, markers):
     return path, "--labels", path.with_suffix(".csv"), "--label", "carrier"
 
 
-def large_studies(folder):
-    """Each one's name and `run`'s arguments."""
-    for name, shape in (("a whole chip", (3116, 54_000)), ("a large herd", (30_000, 1500))):
-        arguments = [*simulate(folder, *shape), "--preset", "noise", "--repeats", 2, "--noise", "0,0.1,0.2"]
-        yield f"{name}, {shape[0]:,} x {shape[1]:,}", arguments
+def factorial_study(options):
+    return HERD.with_name("factorial.toml") if options.tiny else HERE / "factorial-paper.toml"
 
 
 def print_table(title, headings, rows):
     """Markdown, a row at a time as each is measured."""
     print(f"\n{title}\n\n| {' | '.join(headings)} |\n|{'---|' * len(headings)}", flush=True)
     for row in rows:
-        print(f"| {' | '.join(map(_cell, row))} |", flush=True)
+        print(f"| {' | '.join(map(figure, row))} |", flush=True)
 
 
-def _cell(value):
-    if not isinstance(value, float):
+def figure(value):
+    """A measurement gets two significant digits, since a third would be noise."""
+    if not isinstance(value, float) or not np.isfinite(value):
         return str(value)
-    return f"{value:,.0f}" if value >= 100 else f"{value:.1f}" if value >= 1 else f"{value:.2f}"
+    digits = 1 - int(f"{value:.1e}".partition("e")[2])
+    return f"{round(value, digits):,.{max(digits, 0)}f}"

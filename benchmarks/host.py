@@ -12,7 +12,7 @@ from pathlib import Path
 from statistics import median
 
 import numpy as np
-from harness import HERD, HERD_LABELS, HERE, gpubench, print_table, python, simulate
+from harness import HERD, HERD_LABELS, factorial_study, gpubench, print_table, python, simulate
 
 RUNS = 3
 SOLVERS = ("lasso", "smo", "admm", "knn", "forest", "forest_calls", "bayes", "mlp")
@@ -21,17 +21,17 @@ SOLVERS = ("lasso", "smo", "admm", "knn", "forest", "forest_calls", "bayes", "ml
 def host_work(scratch, options):
     studies = {
         "noise": [HERD, *HERD_LABELS, "--preset", "noise"],
-        "factorial": [HERE / "factorial-paper.toml"],
+        "factorial": [factorial_study(options)],
     }
 
     def row(name):
         clock, laps = scratch / "clock.txt", []
-        for run in range(RUNS):
+        for run in range(1 if options.tiny else RUNS):
             where = ["--device", "cpu", "--threads", 2, "--no-report", "--out", scratch / f"{name}-{run}"]
-            python(__file__, clock, "run", *studies[name], *where)
+            python(__file__, clock, "run", *studies[name], *where, *["--repeats", 1] * options.tiny)
             laps.append(list(map(float, clock.read_text().split())))
         imports, main, others = np.median(laps, axis=0).tolist()
-        return name, f"{main:.2f}", f"{imports:.2f}", others
+        return name, main, imports, others
 
     headings = ["study", "serial, s", "of which imports", "other threads, CPU s"]
     print_table(f"Host work, the median of {RUNS} runs", headings, map(row, studies))
@@ -43,7 +43,7 @@ def many_cells(scratch, options):
     table = np.column_stack([values, values[:, :3].sum(axis=1) > 0.4])
     np.savetxt(small := scratch / "small.csv", table, "%g", ",", header=",".join("abcdefghijkly"), comments="")
     small = [small, "--label", "y", "--models", "naive-bayes", "--repeats", 4000, "--noise", _rates(30)]
-    chip = [*simulate(scratch, 3116, 54_000), "--models", "naive-bayes", "--repeats", 2]
+    chip = [*simulate(scratch, 3116, 100 if options.tiny else 54_000), "--models", "naive-bayes", "--repeats", 2]
     commands = {
         "120,000 cells of 240 x 12, `naive-bayes`, all tables": small,
         "`--dry-run` of 2 million cells": [HERD, *HERD_LABELS, "--repeats", 10_000, "--noise", _rates(40), "--dry-run"],
@@ -51,10 +51,9 @@ def many_cells(scratch, options):
     }
 
     def row(number, name):
-        where = (
-            ["--device", options.device, "--no-report", "--out", scratch / f"{number}-{run}"] for run in range(RUNS)
-        )
-        return name, *map(median, zip(*(gpubench("run", *commands[name], *own) for own in where), strict=True))
+        command = ["run", *commands[name], "--device", options.device, "--no-report", *["--repeats", 2] * options.tiny]
+        costs = [gpubench(*command, "--out", scratch / f"{number}-{run}") for run in range(1 if options.tiny else RUNS)]
+        return name, median(own.seconds for own in costs), median(own.peak_mb for own in costs)
 
     print_table(f"The median of {RUNS} runs", ["command", "s", "peak MB"], map(row, range(len(commands)), commands))
 

@@ -1,10 +1,9 @@
 """The labelled public sets in ../shared/data, as keywords of `gpubench.run`."""
 
 import pandas as pd
-from harness import HERE
+from harness import PUBLIC_DATA
 
-DATA = HERE.parents[1] / "shared" / "data"
-GENOTYPES = DATA / "genotypes"
+GENOTYPES = PUBLIC_DATA / "genotypes"
 
 
 def public_sets():
@@ -22,6 +21,6 @@ def public_sets():
             "id": "line",
             "labels": wheat > wheat.median(),
         },
-        "hairpins of C. elegans": {"data": DATA / "features" / "mirnass_celegans.csv", "label": "CLASS"},
-        "ionosphere": {"data": DATA / "formats" / "arff" / "ionosphere.arff", "label": "class", "positive": "b"},
+        "hairpins of C. elegans": {"data": PUBLIC_DATA / "features" / "mirnass_celegans.csv", "label": "CLASS"},
+        "ionosphere": {"data": PUBLIC_DATA / "formats" / "arff" / "ionosphere.arff", "label": "class", "positive": "b"},
     }

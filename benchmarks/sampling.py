@@ -1,9 +1,11 @@
 """A few of a finished run's problems, on which slower engines can be timed."""
 
+import time
 from dataclasses import replace
 
 import numpy as np
 
+from gpubench import Results
 from gpubench._utils.terminal import Terminal
 from gpubench.api.run import request_for
 from gpubench.resampling.evaluation import Trials
@@ -19,9 +21,20 @@ class Sample:
         with planned(request_for(run / "study.toml"), Terminal(quiet=True), in_process=True) as ready:
             self.plan = plan = ready.plan
             ready.inputs.fill(Terminal(quiet=True), None)
-        first = (cells := plan.cells())[plan.split_ids.repeat[plan.axes(cells).split] == 1]
+        self._first = first = (cells := plan.cells())[plan.split_ids.repeat[plan.axes(cells).split] == 1]
+        self._rows = Results(run).rows.set_axis(cells)
         self.matrices = prepare_job(plan, first)
         self.cells = {name: own for name, _, own in cells_by_model(plan, first)}
+
+    def rows_of(self, name):
+        """The run's results for `cells[name]`."""
+        return next(self._rows.loc[cells] for own, cells, _ in cells_by_model(self.plan, self._first) if own == name)
+
+    def preparation_seconds(self):
+        """The CPU time to split, impute and filter, scaled to the whole run."""
+        start = time.process_time()
+        prepare_job(self.plan, self._first)
+        return (time.process_time() - start) * len(self._rows) / len(self._first)
 
     def cell_count(self, name):
         return np.count_nonzero(self.plan.axes(self.plan.cells()).model == list(self.plan.study.models).index(name))

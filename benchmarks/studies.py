@@ -1,94 +1,190 @@
-"""Whole studies beside their best peers, model by model.
+"""A whole study beside its fastest peers, and beside another commit: python benchmarks/studies.py STUDY
 
-gpubench runs the whole command. Each peer runs a sample of its problems on one core, scaled to all of them with
-perfect use of every core; where there is tuning, the peer's refits are not counted.
+gpubench runs the whole command. The peers are timed on a sample of the same fits, which is scaled to all of them.
+docs/performance.md gives the rules.
 """
 
-import tomllib
+import argparse
+import os
+import tempfile
+import time
+import warnings
+from contextlib import ExitStack
 from pathlib import Path
+from typing import NamedTuple
+from unittest.mock import patch
 
-import numpy as np
-from harness import HERD, HERD_LABELS, HERE, gpubench, large_studies, print_table
-from peers import peers_for
+import pandas as pd
+import tomli_w
+from baseline import Baseline
+from harness import HERE, PUBLIC_DATA, ROOT, Cost, figure, gpubench, machine, print_table, simulate
+from peers.race import race
+from peers.roster import describe_libraries
 from sampling import Sample
 
-from gpubench import Results
-from gpubench._utils.threads import thread_count
+from gpubench import InputError, Study
+from gpubench._utils.terminal import Terminal
+from gpubench._utils.threads import thread_count, using_threads
+from gpubench.data.loading import InMemory, read_inputs
+from gpubench.rna import compute_features, is_fasta
+from gpubench.study.schema import files_named_in
 
-RECORDED = tomllib.loads((HERE / "recorded.toml").read_text())
-HOPELESS = 12  # a peer this many times slower than another on the first problems is not timed further
-
-
-def noise(scratch, options):
-    data = [HERD, *HERD_LABELS]
-    if options.herd:
-        herd = np.load(options.herd)
-        np.save(scratch / "herd.npy", herd["X"])
-        (scratch / "labels.csv").write_text(
-            "sample,y\n" + "".join(f"{r},{int(y)}\n" for r, y in enumerate(herd["y"], 1))
-        )
-        data = [scratch / "herd.npy", "--labels", scratch / "labels.csv", "--label", "y"]
-    study = scratch / "probe.toml"
-    study.write_text(f"data = '{Path(data[0]).absolute()}'\n" + (HERE / "probe.toml").read_text())
-    _beside_peers("Noise study, the probe's grids", [study, *data[1:]], scratch / "noise", options, samples=10)
+STUDIES = {path.stem: path for folder in (ROOT / "gpubench" / "demo", HERE) for path in sorted(folder.glob("*.toml"))}
+SETTINGS = ("repeats", "noise", "inner_folds", "models", "set", "device")
+SMALLEST = ("--repeats", 1, "--noise", 0.1, "--inner-folds", 2)
 
 
-def factorial(scratch, options):
-    arguments = [HERE / "factorial-paper.toml"]
-    _beside_peers("Factorial study, features cached", arguments, scratch / "factorial", options, samples=72)
+class Side(NamedTuple):
+    study_file: Path
+    checkout: Path
+    cache: str  # of hairpins' features; blank for the user's own
+
+
+class Timed(NamedTuple):
+    folder: Path
+    cost: Cost
+    by_model: pd.Series  # seconds
+    accuracy: pd.Series
+
+    @classmethod
+    def run(cls, side, folder, *options):
+        command = "run", side.study_file, *options, "--no-report", "--out", folder
+        cost = gpubench(*command, checkout=side.checkout, GPUBENCH_CACHE=side.cache)
+        rows = pd.read_parquet(folder / "results.parquet")
+        models, metric = rows.groupby("model", sort=False), "pearson" if "pearson" in rows else "balanced_accuracy"
+        return cls(folder, cost, models["seconds"].sum(), models[metric].mean())
+
+
+class Folding(NamedTuple):
+    """Seconds to make the hairpins' features."""
+
+    ours: float
+    vienna: float
+
+
+def benchmark(study, title, scratch, options):
+    """Prints the tables. Of `options`, it needs budget, runs, before and features_cached."""
+    if study.remedies != ("none",):
+        raise SystemExit("The peers are not timed with remedies. Leave them out of the study.")
+    (study_file := scratch / "study.toml").write_text(tomli_w.dumps(study.to_plain()))
+    baseline = Baseline(options.before, study, scratch) if options.before else None
+    fastas = [] if options.features_cached else list(filter(is_fasta, files_named_in(study.to_plain())))
+    usual_cache = os.environ.get("GPUBENCH_CACHE", "")
+    sides = [Side(study_file, ROOT, str(scratch / "features") if fastas else usual_cache)]
+    sides += [Side(baseline.study_file, baseline.checkout, usual_cache)] if baseline else []
+    with patch.dict(os.environ, GPUBENCH_CACHE=sides[0].cache):
+        folding = _time_folding(study, fastas) if fastas else None
+        ours, *theirs = _runs_in_turn(sides, options.runs, scratch)
+        _print_conditions(title, ours, middle := options.runs // 2)
+        if baseline:
+            baseline.print_comparison(ours[middle], theirs[0][middle])
+        if options.budget:
+            _print_beside_peers(ours[middle], folding, options.budget)
+
+
+def _runs_in_turn(sides, count, scratch):
+    """Each side's, from the fastest to the slowest. A small run first fills its caches."""
+    for number, side in enumerate(sides):
+        Timed.run(side, scratch / f"first-{number}", *SMALLEST)
+    laps = [[Timed.run(own, scratch / f"run-{lap}-{n}") for n, own in enumerate(sides)] for lap in range(count)]
+    return [sorted(runs, key=lambda run: run.cost.seconds) for runs in zip(*laps, strict=True)]
+
+
+def _print_conditions(title, runs, middle):
+    least, most, cost = figure(runs[0].cost.seconds), figure(runs[-1].cost.seconds), runs[middle].cost
+    which = f"The median of {len(runs)} runs ({least} to {most} s)" if len(runs) > 1 else "One run"
+    print(f"\n{title}, on {machine(runs[0].folder)}.")
+    print(f"{which}, with {figure(cost.cpu_seconds)} s of CPU time and {figure(cost.peak_mb)} MB at the peak.")
+
+
+def _time_folding(study, fastas):
+    """Into an empty cache, as a first run does before its first fit."""
+    from hairpins import vienna_seconds
+
+    quiet = Terminal(quiet=True)
+    compute_features(["GGGGAAACCCC"], shuffles=2)  # compiles
+    inputs, start = read_inputs(study, InMemory(), quiet), time.perf_counter()
+    inputs.fill(quiet, None)
+    return Folding(time.perf_counter() - start, vienna_seconds(fastas, study.shuffles) / thread_count())
+
+
+def _print_beside_peers(run, folding, budget):
+    sample, cores = Sample(run.folder), thread_count()
+    models, metric = sample.plan.study.models, sample.plan.task.main_metric
+    results = {name: race(sample, name, budget) for name in models}
+    rows, timed = [], {name: own for name, own in results.items() if own}
+
+    def add(name, ours, theirs, *rest):
+        rows.append([name, ours, theirs, theirs / ours, *rest, *[""] * (4 - len(rest))])
+
+    for name, own in timed.items():
+        accuracies = f"{own.our_accuracy:.3f}", f"{own.its_accuracy:.3f}"
+        sampled = f"{own.folds} + {own.refits}" if own.folds else own.refits
+        add(f"`{name}`", run.by_model[name], own.core_seconds / cores, own.peer, *accuracies, sampled)
+    rest, preparation = run.cost.seconds - run.by_model.sum(), sample.preparation_seconds() / cores
+    rows.append(["all else", rest, preparation, "", "preparation only", "", "", ""])
+    whole = rest + run.by_model[list(timed)].sum(), sum(row[2] for row in rows)
+    add("**whole command**" + ", features cached" * sample.plan.of_hairpins, *whole)
+    if folding:
+        add("features", *folding, "ViennaRNA")
+        add("**whole command**, from FASTA", whole[0] + folding.ours, whole[1] + folding.vienna)
+    accuracy = {"pearson": "correlation", "balanced_accuracy": "balanced accuracy"}[metric]
+    headings = ["model", "gpubench, s", "fastest peer, s", "ratio", "which", accuracy, "the peer's", "fits timed"]
+    print_table(f"Peers: {describe_libraries(model.algorithm for model in models.values())}.", headings, rows)
+    print()
+    for name, own in results.items():
+        if not own:
+            print(f"- `{name}` has no peer here, and its {figure(run.by_model[name])} s are left out of the whole.")
+        elif own.others:
+            print(f"- Other peers of `{name}`: {'; '.join(f'{peer}, {how}' for peer, how in own.others.items())}.")
 
 
 def large(scratch, options):
     """Meant for a GPU: hours on a small CPU."""
-    for name, arguments in large_studies(scratch):
-        _beside_peers(name.capitalize(), arguments, scratch / name, options, samples=3)
+    sizes = {"A whole chip": (3116, 54_000), "A large herd": (30_000, 1500)}
+    cuts = {"repeats": 1, "noise": 0.1, "inner_folds": 2, "models": "lasso"} if options.tiny else {}
+    for name, shape in ({"A tiny herd": (300, 100)} if options.tiny else sizes).items():
+        (folder := scratch / name).mkdir()
+        data, _, labels, _, label = simulate(folder, *shape)
+        settings = {"repeats": 2, "noise": "0,0.1,0.2", "device": options.device} | cuts
+        study = Study(preset="noise", data=data, labels=labels, label=label, **settings)
+        benchmark(study, f"{name}, {shape[0]:,} x {shape[1]:,}", folder, parser_of_options().parse_args([name]))
 
 
-def _beside_peers(title, arguments, out, options, samples):
-    command = ["run", *arguments, "--device", options.device, "--no-report"]
-    gpubench(*command, "--out", f"{out}-warm", "--repeats", 1, "--noise", 0, "--inner-folds", 2)
-    whole = gpubench(*command, "--out", out)
-    ours = Results(out).rows.groupby("model")["seconds"].sum()
-    peers = dict(_peer_times(out, samples))
-    for name, recorded in RECORDED.get(out.name, {}).items():
-        peers[name] |= {
-            f"{peer}, recorded": s / thread_count() for peer, s in recorded.items() if peer not in peers[name]
-        }
-    best = {name: min(times.items(), key=lambda peer: peer[1]) for name, times in peers.items()}
-    rows = [
-        [name, ours[name], *best[name][::-1], best[name][1] / ours[name], _others(peers[name], best[name][0])]
-        for name in peers
-    ]
-    total = sum(seconds for _, seconds in best.values())
-    rows.append(["**whole command**", whole.seconds, total, "", total / whole.seconds, ""])
-    headings = ["model", "gpubench, s", "best peer, s (scaled)", "which", "ratio", "other peers, s"]
-    print_table(f"{title}: {thread_count()} cores, peak {whole.peak_mb:,.0f} MB", headings, rows)
+def _study_of(options, scratch):
+    """The files in benchmarks/ look for the public data beside the checkout, unless --data says where it is."""
+    path = STUDIES.get(options.study, Path(options.study))
+    if options.data and path.parent == HERE:
+        text = path.read_text().replace(os.path.relpath(PUBLIC_DATA, HERE), options.data.absolute().as_posix())
+        (path := scratch / path.name).write_text(text)
+    changes = {name: value for name in SETTINGS if (value := getattr(options, name))}
+    cut = "".join(f", {name} {' '.join(own) if name == 'set' else own}" for name, own in changes.items())
+    return Study.from_file(path, **changes), f"The study `{path.stem}`{cut}"
 
 
-def _others(times, best):
-    return "; ".join(f"{name} {_seconds(seconds)}" for name, seconds in times.items() if name != best)
+def parser_of_options():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("study", help=f"a study file, or one of {', '.join(STUDIES)}")
+    parser.add_argument("--budget", type=float, default=30, help="seconds for each model's peers (30); 0 for none")
+    parser.add_argument("--before", metavar="COMMIT", help="also run the study at this commit, or in this checkout")
+    parser.add_argument("--runs", type=int, default=1, help="of the whole command; the median is shown (1)")
+    parser.add_argument("--data", type=Path, help="the folder of public data (../shared/data)")
+    parser.add_argument("--features-cached", action="store_true", help="do not time the hairpins' features")
+    parser.add_argument("--keep", type=Path, help="a new folder in which to keep the runs")
+    cuts = parser.add_argument_group("settings of `gpubench run`, which apply to every side")
+    for name in SETTINGS:
+        cuts.add_argument(f"--{name.replace('_', '-')}", action="append" if name == "set" else "store")
+    return parser
 
 
-def _seconds(seconds):
-    return f"{seconds:,.0f}" if np.isfinite(seconds) else f"over {HOPELESS}x"
-
-
-def _peer_times(out, samples):
-    sample = Sample(out)
-    for name, model in sample.plan.study.models.items():
-        means, count = _mean_seconds(model, sample.problems(name, samples)), sample.problem_count(name)
-        yield name, {peer: mean * count / (1 if peer == "cuML" else thread_count()) for peer, mean in means.items()}
-
-
-def _mean_seconds(model, problems):
-    peers = peers_for(model)
-    spent = dict.fromkeys(peers, 0.0)
-    for peer in peers.values():
-        peer(model, problems[0].with_candidate(0))  # imports and first calls
-    for number, problem in enumerate(problems):
-        for name, peer in peers.items():
-            if number > 1 and name != "cuML" and spent[name] > HOPELESS * min(spent.values()):
-                spent[name] = np.inf
-            else:
-                spent[name] += peer(model, problem)
-    return {name: seconds / len(problems) for name, seconds in spent.items()}
+if __name__ == "__main__":
+    arguments = parser_of_options().parse_args()
+    warnings.simplefilter("ignore")
+    with ExitStack() as stack:
+        folder = (arguments.keep or Path(stack.enter_context(tempfile.TemporaryDirectory()))).absolute()
+        folder.mkdir(parents=True, exist_ok=True)
+        stack.enter_context(using_threads(None))
+        try:
+            benchmark(*_study_of(arguments, folder), folder, arguments)
+        except InputError as error:
+            raise SystemExit(str(error)) from None

@@ -111,7 +111,9 @@ class FitByFit(Engine):
             return
         gammas = gamma_of(batch.params, batch.n_features)
         for gamma in np.unique(gammas[batch.is_candidate]).tolist():
-            yield self.device.xp.exp(-gamma * self._last_pairwise[key]), True, batch.is_candidate & (gammas == gamma)
+            start, kernel = time.perf_counter(), self.device.xp.exp(-gamma * self._last_pairwise[key])
+            self.kernel_seconds += time.perf_counter() - start
+            yield kernel, True, batch.is_candidate & (gammas == gamma)
 
     def _takes_raw_values(self, batch: Batch) -> bool:
         """A user's estimator that is not to be scaled may need the features as they are: counts, say."""

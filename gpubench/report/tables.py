@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from gpubench._utils.wording import counted
 from gpubench.report.findings.models import breakdown_in_words
 from gpubench.report.phrases import (
     MEANINGS,
@@ -247,15 +248,35 @@ def timing_table(timings: pd.DataFrame) -> PageTable:
         "Noise": timings["noise"].map(rate, na_action="ignore").astype(object).fillna("all"),
         "Fits": timings["fits"].map("{:,.0f}".format),
         "Warm, s": timings["warm_seconds"].map(amount) + timings["estimate"].map({True: "*", False: ""}),
+        "Its range": _range_over_runs(timings, "warm_seconds"),
+        "CPU, s": timings["cpu_seconds"].map(amount),
         "Cold, s": timings["cold_seconds"].map(amount),
         "Speed-up": timings["speedup"].map(amount),
+        "Speed-up's range": _range_over_runs(timings, "speedup"),
         "Host MB": timings["peak_host_mb"].map(amount),
         "GPU MB": timings["peak_gpu_mb"].map(amount),
         "Agreement, %": timings["agreement"].map(number),
         "Largest score gap": timings["max_score_difference"].map(amount),
     }
-    caption = "Timings. Agreement is the share of predictions equal to the reference's; a star marks an estimate."
-    return PageTable(caption, pd.DataFrame(cells), labels=2, folded=len(timings) > 20)
+    caption = (
+        f"{timing_conditions(timings)} Agreement is the share of predictions equal to the reference's, or for a "
+        "trait within a tenth of their standard deviation. A star marks an estimate."
+    )
+    table = pd.DataFrame(cells)
+    return PageTable(caption, table.loc[:, (table != MISSING).any()], labels=2, folded=len(timings) > 20)
+
+
+def timing_conditions(timings: pd.DataFrame) -> str:
+    if timings["runs"].isna().all():
+        return "Timings of one run."
+    runs, processor, threads = timings[["runs", "processor", "threads"]].iloc[0]
+    machine = " and ".join([*timings["gpu"].dropna().unique(), f"{counted(threads, 'thread')} of {processor}"])
+    return f"Timings on {machine}: {f'the median of {runs} runs' if runs > 1 else 'one run'}."
+
+
+def _range_over_runs(timings: pd.DataFrame, column: str) -> pd.Series:
+    least, most = timings[f"{column}_min"], timings[f"{column}_max"]
+    return (least.map(amount) + " to " + most.map(amount)).where(least < most, MISSING)
 
 
 def sample_table(results: RunTables) -> PageTable:

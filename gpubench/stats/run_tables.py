@@ -23,6 +23,11 @@ TIMING_COLUMNS = (
     *("engine", "device", "model", "noise", "fits", "warm_seconds", "cold_seconds", "speedup"),
     *("peak_host_mb", "peak_gpu_mb", "agreement", "max_score_difference", "estimate"),
 )
+LATER_TIMING_COLUMNS = (
+    *("runs", "warm_seconds_min", "warm_seconds_max", "speedup_min", "speedup_max", "cpu_seconds"),
+    *("processor", "threads", "gpu"),
+)
+"""Blank for a folder that was timed before they were recorded."""
 
 
 class RunTables:
@@ -142,8 +147,9 @@ class RunTables:
             return None
         try:
             options = {"converters": {"model": unescape}, "keep_default_na": False, "na_values": [""]}
-            return pd.read_csv(path, usecols=TIMING_COLUMNS, **options)
-        except ValueError:
+            timings = pd.read_csv(path, **options)
+            return timings[list(TIMING_COLUMNS)].join(timings.reindex(columns=LATER_TIMING_COLUMNS))
+        except (ValueError, KeyError):
             raise InputError(f"{path} is damaged. Run `gpubench time` again, or delete the file.") from None
 
     def _table(self, name: str, filters: list[tuple[str, str, Any]] | None = None) -> pd.DataFrame:

@@ -3,6 +3,7 @@
 import atexit
 import os
 import platform
+import re
 import shutil
 import tempfile
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
+from llvmlite.binding import get_host_cpu_name
 
 from gpubench._utils.errors import InputError
 from gpubench._utils.files import can_write_in
@@ -78,7 +80,14 @@ def probe(with_gpu: bool) -> Hardware:
         except Exception as error:  # too old for this CUDA, held by another program, a broken install...
             reason = f"the GPU does not work ({_first_line(error)}). {_remedy(error)}"
     has_cuml = all(find_spec(package) for package in ("cuml", "cudf"))
-    return Hardware(platform.machine(), thread_count(), available_bytes(), name, free, reason, has_cuml)
+    return Hardware(processor_name(), thread_count(), available_bytes(), name, free, reason, has_cuml)
+
+
+def processor_name() -> str:
+    """With its generation as LLVM knows it, which a virtual machine may leave out: "AMD EPYC (znver3)"."""
+    listing = Path("/proc/cpuinfo")  # on Linux, `platform` gives only the architecture
+    named = re.search(r"^model name\s*: (.+)", listing.read_text(), re.MULTILINE) if listing.exists() else None
+    return f"{named[1] if named else platform.machine()} ({get_host_cpu_name()})"
 
 
 def gpu_name(number: int) -> str:

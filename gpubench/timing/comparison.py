@@ -40,18 +40,44 @@ def plans_to_time(plan: Plan, engines: Sequence[str]) -> list[Plan]:
     return list(plans.values())
 
 
-def compare(plans: list[Plan], budget: float | None, threads: int | None, terminal: Terminal) -> pd.DataFrame:
-    measured: dict[str, dict[Plan, Measurement]] = {}
+def compare(
+    plans: list[Plan], budget: float | None, threads: int | None, terminal: Terminal, runs: int = 1
+) -> pd.DataFrame:
+    """The engines take turns, so that a busy spell of the machine slows them alike. Their runs share the budget."""
+    rows, each = [], budget and budget / runs
     if plans[0].hardware.gpu:
         open_device("cuda").release_memory()  # what the study left in this process's pool is for the timed ones now
-    with terminal.progress("Models timed") as update:
-        for done, plan in enumerate(plans):
-            update(done, len(plans))
-            # A fresh process gives each a true cold start, and a peak of memory that is its own.
-            with ProcessPoolExecutor(1, get_context("spawn")) as process:
-                measurement = process.submit(_measure_and_tidy, plan, budget, threads).result()
-            measured.setdefault(next(iter(plan.study.models)), {})[plan] = measurement
-    return pd.DataFrame([row for name, own in measured.items() for row in _rows(name, own)])
+    with terminal.progress("Timings") as update:
+        for run in range(runs):
+            measured: dict[str, dict[Plan, Measurement]] = {}
+            for done, plan in enumerate(plans, start=run * len(plans)):
+                update(done, runs * len(plans))
+                # A fresh process gives each a true cold start, and a peak of memory that is its own.
+                with ProcessPoolExecutor(1, get_context("spawn")) as process:
+                    measurement = process.submit(_measure_and_tidy, plan, each, threads).result()
+                measured.setdefault(next(iter(plan.study.models)), {})[plan] = measurement
+            rows += [row for name, own in measured.items() for row in _rows(name, own)]
+    hardware, timings = plans[0].hardware, over_runs(pd.DataFrame(rows))
+    gpu = timings["device"].map({"cuda": hardware.gpu})
+    return timings.assign(processor=hardware.processor, threads=hardware.cores, gpu=gpu)
+
+
+def over_runs(rows: pd.DataFrame) -> pd.DataFrame:
+    """One row for each engine, model and rate: the median times with their range, and the worst of the rest."""
+    runs = rows.groupby(["engine", "device", "model", "noise"], sort=False, dropna=False)
+    return runs.agg(
+        fits=("fits", "first"),
+        runs=("fits", "size"),
+        **{
+            name + suffix: (name, how)
+            for name in ("warm_seconds", "speedup")
+            for suffix, how in (("", "median"), ("_min", "min"), ("_max", "max"))
+        },
+        **{name: (name, "median") for name in ("cpu_seconds", "cold_seconds")},
+        **{name: (name, "max") for name in ("peak_host_mb", "peak_gpu_mb", "max_score_difference")},
+        agreement=("agreement", "min"),
+        **{name: (name, "max") for name in ("estimate", "message")},
+    ).reset_index()
 
 
 def _measure_and_tidy(plan: Plan, budget: float | None, threads: int | None) -> Measurement:
@@ -76,6 +102,7 @@ def _rows(name: str, measured: dict[Plan, Measurement]) -> Iterator[dict[str, An
                 "noise": np.nan if rate is TOGETHER else rate,
                 "fits": plan.fits(plan.cells()).sum() // (1 if rate is TOGETHER else plan.shape.noise),
                 "warm_seconds": clock.seconds,
+                "cpu_seconds": clock.cpu_seconds,
                 "cold_seconds": clock.seconds + measured[plan].start_up,
                 "speedup": reference[rate].seconds / clock.seconds,
                 "peak_host_mb": clock.peak.host_bytes / 1e6,
@@ -92,10 +119,12 @@ def _scaled(plan: Plan, measurement: Measurement) -> dict[float | None, Clock]:
     for rate, clock in clocks.items():
         whole = cells if rate is TOGETHER else cells // len(plan.study.noise)
         clock.seconds = np.nan if clock.failure or not clock.cells else clock.seconds * whole / clock.cells
+        clock.cpu_seconds = clock.seconds * max(clock.cpu_spent, 0) / clock.spent if clock.spent else np.nan
         clock.estimate |= clock.cells < whole
     parts = list(clocks.values())
     summed = Clock(
         seconds=sum(clock.seconds for clock in parts),
+        cpu_seconds=sum(clock.cpu_seconds for clock in parts),
         estimate=any(clock.estimate for clock in parts),
         peak=max((clock.peak for clock in parts), key=lambda peak: peak.size),
         answers={cell: answer for clock in parts for cell, answer in clock.answers.items()},

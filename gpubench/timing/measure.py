@@ -2,10 +2,12 @@
 
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+import psutil
 
 from gpubench._utils.arrays import runs
 from gpubench._utils.threads import using_threads
@@ -28,7 +30,9 @@ class Clock:
     """One rate's."""
 
     seconds: float = 0.0  # with an estimate for any inner folds left out
+    cpu_seconds: float = 0.0  # in the same proportion, once that is scaled to all cells
     spent: float = 0.0
+    cpu_spent: float = 0.0  # by all threads and worker processes
     cells: int = 0
     estimate: bool = False  # some folds or splits were left out
     peak: Peak = field(default_factory=Peak)
@@ -64,6 +68,7 @@ def measure(plan: Plan, budget: float | None, threads: int | None) -> Measuremen
                 with watching_memory(gpu_baseline) as peak:
                     own_levels = evaluation.Cells(levels.matrix[own], levels.noise[own], levels.remedy[own])
                     _time_cells(plan, prepared, cells[own], own_levels, clock, allowance - clock.spent)
+                clock.cpu_spent -= peak.watcher_cpu_seconds
                 clock.peak = max(clock.peak, peak, key=lambda each: each.size)
     return Measurement(start_up, clocks)
 
@@ -98,20 +103,30 @@ def _time_cells(
 ) -> None:
     (name,) = plan.study.models
     on_gpu = plan.placements[name].device == "cuda"
-    start, engine = _now(on_gpu), plan.engine_for(name)
+    workers_before = _workers_cpu_seconds()
+    start, cpu_start, engine = _now(on_gpu), time.process_time(), plan.engine_for(name)
     sampled = Sampled(engine, seconds_left) if isinstance(engine, FitByFit) and seconds_left < np.inf else None
     outcomes = evaluation.evaluate(sampled or engine, matrices, name, levels)
-    spent, spared = _now(on_gpu) - start, sampled.seconds_spared if sampled else 0.0
-    clock.seconds, clock.spent, clock.cells = (
-        clock.seconds + spent + spared,
-        clock.spent + spent,
-        clock.cells + len(cells),
-    )
-    clock.estimate |= spared > 0
+    spent = _now(on_gpu) - start
+    clock.cpu_spent += time.process_time() - cpu_start + max(_workers_cpu_seconds() - workers_before, 0)
+    clock.spent += spent
+    clock.seconds += spent + (sampled.seconds_spared - sampled.seconds_repeated if sampled else 0)
+    clock.cells += len(cells)
+    clock.estimate |= bool(sampled and sampled.seconds_spared)
     clock.failure = max(clock.failure, *outcomes.failure)
     for line in np.flatnonzero(outcomes.failure == "")[: COMPARED - len(clock.answers)]:
         rows = slice(outcomes.refits.batch.n_test[line])
         clock.answers[int(cells[line])] = outcomes.scores[line, rows], outcomes.predicted[line, rows]
+
+
+def _workers_cpu_seconds() -> float:
+    """Of this process's children, running or ended."""
+    own = psutil.Process()
+    total = (ended := own.cpu_times()).children_user + ended.children_system
+    for child in own.children(recursive=True):
+        with suppress(psutil.NoSuchProcess):
+            total += (running := child.cpu_times()).user + running.system
+    return float(total)
 
 
 def _now(on_gpu: bool) -> float:

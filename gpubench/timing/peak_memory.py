@@ -1,6 +1,7 @@
 """The most memory in use while something runs, sampled from another thread."""
 
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ INTERVAL = 0.05  # seconds
 class Peak:
     host_bytes: int = 0  # resident, in this process and its children
     gpu_bytes: int | None = None  # in use on the device, pools included, over what was in use before
+    watcher_cpu_seconds: float = 0.0  # what the sampling itself cost
 
     @property
     def size(self) -> int:
@@ -33,6 +35,7 @@ def watching_memory(gpu_baseline: int | None = None, pid: int | None = None) -> 
     def watch() -> None:
         while not finished.wait(INTERVAL):
             sample()
+        peak.watcher_cpu_seconds = time.thread_time()
 
     watcher = threading.Thread(target=watch, daemon=True)
     watcher.start()

@@ -134,6 +134,7 @@ def test_timings_add_their_figures(copied_run):
         pd.DataFrame(timed, columns=[*columns.split(), "max_score_difference", "estimate"]), copied_run / "timings.csv"
     )
     page_of(results := Results(copied_run))
+    assert results.timings["cpu_seconds"].isna().all()  # these are the columns of the first release
     charts = results.figures()
     (speedups,) = charts["speed-ups"].axes
     assert [label.get_text() for label in speedups.get_yticklabels()] == ["tree", "=NA", "NA"]

@@ -95,7 +95,8 @@ def test_doctor(cli):
 @pytest.mark.parametrize("budget", [[], ["--budget", "0.001"]], ids=["whole", "sampled"])
 def test_time_sets_engines_side_by_side(cli, table, budget):
     options = "--label status --models svm-linear --noise 0,0.2 --repeats 2 --inner-folds 3 --threads 1 --out out"
-    status, out, _ = cli("time", table, *options.split(), *budget, "--device", "cpu", *["--no-report"] * len(budget))
+    options += " --device cpu --runs 1" + " --no-report" * bool(budget)
+    status, out, _ = cli("time", table, *options.split(), *budget)
     timings = pd.read_csv("out/timings.csv").fillna({"noise": -1}).set_index(["engine", "noise"])
     assert status == 0
     assert timings["fits"].tolist() == [44, 44, 88] * 2

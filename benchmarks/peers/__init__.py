@@ -1,0 +1,1 @@
+"""The libraries that gpubench is measured against: how each is driven, and how it is timed."""
