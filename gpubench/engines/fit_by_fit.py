@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from joblib import Parallel, delayed, parallel_config
 from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
 
 from gpubench._utils.arrays import runs
 from gpubench._utils.threads import thread_count
@@ -67,7 +68,7 @@ class FitByFit(Engine):
     def _solve(self, batch: Batch) -> Solution:
         """In processes, since small fits hold the GIL. A Dask worker may not start any: its cluster has the cores."""
         solution, owners = Solution.blank(batch), list[tuple[int, NDArray[np.intp]]]()
-        with parallel_config("loky", inner_max_num_threads=1):
+        with parallel_config("loky", inner_max_num_threads=1), threadpool_limits(1, "openmp"):
             parallel = Parallel(1 if current_process().daemon or batch.keep_state else self.at_once)
             fits = (
                 delayed(fit_fold)(self.learner, *own, batch.keep_state, batch.explain)

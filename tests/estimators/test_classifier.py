@@ -18,12 +18,13 @@ from gpubench.learners import LEARNERS
 from tests.support import continuous, genotypes
 
 VALUES, LABELS = continuous(300)
+QUICK = {"forest": {"trees": 20}, "boosting": {"trees": 20, "inner_folds": 2, "n_jobs": 1}}
 
 
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("algorithm", LEARNERS)
 def test_it_passes_scikit_learns_checks(algorithm):
-    results = check_estimator(Classifier(algorithm, **{"trees": 20} if algorithm == "forest" else {}), on_fail=None)
+    results = check_estimator(Classifier(algorithm, **QUICK.get(algorithm, {})), on_fail=None)
     assert len(results) > 40
     assert [own["check_name"] for own in results if own["status"] == "failed"] == []
 

@@ -10,14 +10,49 @@ from scipy.special import expit
 
 import gpubench
 from gpubench.stats import mislabelling
+from gpubench.tasks.mix_ups import MixUps
+from gpubench.tasks.wrong_classes import Flips, Moves
 from tests.support import continuous, flipped, frame, full_sibs
 
 
-def test_the_noise_models_gradient():
+@pytest.mark.parametrize("kind", [Flips, Moves, MixUps])
+def test_the_noise_models_gradient(kind):
     rng = np.random.default_rng(0)
-    data = rng.normal(size=(50, 3)), rng.random(50) < 0.3
-    loss, gradient = (lambda x, part=part: mislabelling._loss(x, *data)[part] for part in (0, 1))
-    assert check_grad(loss, gradient, np.array([1.0, 0.5, -1, 0.1, 0.2])) < 1e-4
+    labels = {Flips: rng.random(50) < 0.3, Moves: rng.integers(3, size=50), MixUps: rng.normal(size=50)}[kind]
+    model = kind(labels, rng.random((50, 2, 3) if kind is Moves else (50, 2)))
+    loss, gradient = (lambda x, part=part: model.loss(x)[part] for part in (0, 1))
+    assert check_grad(loss, gradient, rng.uniform(0.1, 0.4, len(model.start) + model.n_rates)) < 1e-3
+
+
+@pytest.mark.parametrize("task", ["multiclass", "regression"])
+def test_wrong_classes_and_mixed_up_values_are_found(task, tmp_path, cli):
+    values, rng = continuous(600, 5)[0], np.random.default_rng(1)
+    if task == "multiclass":
+        values[:, :4] += 5 * np.eye(4)[np.arange(600) % 4]
+        truth = np.resize(list("abcd"), 600)
+    else:
+        truth = 100 + 10 * values.sum(axis=1) + rng.normal(0, 1, 600)
+    labels = np.append(np.roll(truth[:30], 1), truth[30:])
+    frame(values, y=labels).to_csv("data.csv", index=False)
+    status, out, _ = cli("audit", "data.csv", "--label", "y", "--models", "gblup,lasso", "--out", "run")
+    found, noise = pd.read_csv("run/audit.csv", index_col="sample"), pd.read_csv("run/audit-noise.csv").iloc[0]
+    suspects = found.index[found["suspect"]].str[1:].astype(int)
+    assert (status, "looks like" in out, "expected" in out) == (0, task == "multiclass", task == "regression")
+    assert (suspects < 30).sum() >= 24
+    assert (suspects >= 30).sum() <= 2
+    assert noise["flip_rate_low"] < 0.05 < noise["flip_rate_high"]
+    likely = found.iloc[:10]["likely_class" if task == "multiclass" else "expected"]
+    assert likely.tolist() == pytest.approx(truth[suspects[:10]].tolist(), abs=4)
+
+
+@pytest.mark.parametrize("errors", ["normal", "exponential", "laplace", "growing"])
+@pytest.mark.parametrize("heritability", [0, 0.3, 0.9])
+def test_a_clean_trait_has_next_to_no_suspects_whatever_its_errors(errors, heritability):
+    rng = np.random.default_rng(0)
+    genetic = rng.normal(size=1000)
+    noise = rng.normal(size=1000) * np.exp(genetic / 3) if errors == "growing" else getattr(rng, errors)(size=1000)
+    trait = heritability**0.5 * genetic + (1 - heritability) ** 0.5 * noise / noise.std()
+    assert (mislabelling.estimate_mislabelling(trait, genetic[:, None], np.arange(1000)).wrong > 0.5).sum() <= 3
 
 
 @pytest.mark.parametrize("rates", [(0, 0), (0.03, 0.2)])
