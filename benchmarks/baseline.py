@@ -23,7 +23,7 @@ class Baseline:
         plain = study.to_plain()
         for name, model in study.models.items():
             plain["models"][name] |= _grid_in_full(model)
-        self.study_file.write_text(tomli_w.dumps({key: value for key, value in plain.items() if key in known}))
+        self.study_file.write_text(tomli_w.dumps({key: _bare(value) for key, value in plain.items() if key in known}))
 
     def print_comparison(self, ours, theirs):
         """Of two `Timed` runs."""
@@ -49,6 +49,11 @@ def _unpacked(commit, folder):
     with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
         files.extractall(folder, filter="data")
     return folder
+
+
+def _bare(value):
+    """A setting that now takes several levels may once have taken only one."""
+    return value[0] if isinstance(value, list) and len(value) == 1 else value
 
 
 def _grid_in_full(model):
