@@ -18,7 +18,7 @@ import pandas as pd
 import tomli_w
 from baseline import Baseline
 from harness import HERE, PUBLIC_DATA, ROOT, Cost, figure, gpubench, machine, print_table, simulate
-from peers.race import race
+from peers.race import NoPeerError, race
 from peers.roster import describe_libraries
 from sampling import Sample
 
@@ -111,8 +111,8 @@ def _time_folding(study, fastas):
 def _print_beside_peers(run, folding, budget):
     sample, cores = Sample(run.folder), thread_count()
     models, metric = sample.plan.study.models, sample.plan.task.main_metric
-    results = {name: race(sample, name, budget) for name in models}
-    rows, timed = [], {name: own for name, own in results.items() if own}
+    timed, notes = _races(sample, budget)
+    rows = []
 
     def add(name, ours, theirs, *rest):
         rows.append([name, ours, theirs, theirs / ours, *rest, *[""] * (4 - len(rest))])
@@ -131,12 +131,21 @@ def _print_beside_peers(run, folding, budget):
     accuracy = {"pearson": "correlation", "balanced_accuracy": "balanced accuracy"}[metric]
     headings = ["model", "gpubench, s", "fastest peer, s", "ratio", "which", accuracy, "the peer's", "fits timed"]
     print_table(f"Peers: {describe_libraries(model.algorithm for model in models.values())}.", headings, rows)
-    print()
-    for name, own in results.items():
-        if not own:
-            print(f"- `{name}` has no peer here, and its {figure(run.by_model[name])} s are left out of the whole.")
-        elif own.others:
-            print(f"- Other peers of `{name}`: {'; '.join(f'{peer}, {how}' for peer, how in own.others.items())}.")
+    print("", *notes, sep="\n")
+
+
+def _races(sample, budget):
+    """The result of each model that has a peer, and notes on the rest."""
+    timed, notes = {}, []
+    for name in sample.plan.study.models:
+        try:
+            timed[name] = race(sample, name, budget)
+        except NoPeerError as reason:
+            notes.append(f"- `{name}` is left out of the whole, since it has no peer: {reason}.")
+        else:
+            if others := "; ".join(map(", ".join, timed[name].others.items())):
+                notes.append(f"- Other peers of `{name}`: {others}.")
+    return timed, notes
 
 
 def large(scratch, options):

@@ -81,9 +81,6 @@ def test_the_python_peers_are_as_accurate_as_gpubench(tmp_path, task):
 class Clockwork:
     """A peer whose shared work takes 7 s, and whose forest takes 2 s and 0.1 s for each tree."""
 
-    def wait_until_ready(self):
-        pass
-
     def share(self, *_):
         return 7.0
 

@@ -17,7 +17,7 @@ from gpubench.resampling.evaluation import Trials
 from peers.process import Fit, PeerProcess, PeerStoppedError
 from peers.roster import installed_peers
 
-LEAST_FOLDS = 3  # whatever the budget: one low, one middling and one high rate
+LEAST_FITS = 3  # whatever the budget: one low, one middling and one high rate
 PATIENCE, GRACE_SECONDS = 3, 2  # a fit is stopped at this many times the fastest peer's time, plus the grace
 CLOSE = 1.3  # a peer within this many times the fastest never drops out
 QUICK_SECONDS = 1  # a first fit under this may be mostly first calls, so it is timed again
@@ -32,6 +32,10 @@ class Result(NamedTuple):
     folds: int  # that were timed
     refits: int
     others: dict[str, str]  # how each other peer fared
+
+
+class NoPeerError(Exception):
+    """With the reason."""
 
 
 class Work:
@@ -85,8 +89,7 @@ class Entrant:
 
     def time(self, trial, fit, is_fold, limit=None):
         """Returns the fit's seconds on the wall clock."""
-        if is_first := self.matrix is None:
-            self.process.wait_until_ready()
+        is_first = self.matrix is None
         if self.matrix != (matrix := self.work.batch.matrix[trial]):
             self.matrix = matrix
             self.shared.append(self.process.share(*self.work.matrix(trial)))
@@ -112,25 +115,33 @@ class Entrant:
 
 
 def race(sample, name, budget):
-    """None if no peer that is installed could fit the model."""
     work, others = Work(sample, name), {}
     with ExitStack() as processes:
         entrants = [
             Entrant(processes.enter_context(PeerProcess(peer, work.batch.task.name)), work)
             for peer in installed_peers(work.trials.model.algorithm)
         ]
-        is_tuned = work.fold_count > 0
-        for done, trial in _within(work.order, budget / (1 + is_tuned), LEAST_FOLDS if is_tuned else 1):
+        entrants, is_tuned = [own for own in entrants if _has_started(own, others)], work.fold_count > 0
+        for done, trial in _within(work.order, budget / (1 + is_tuned), LEAST_FITS):
             fit = work.fold(trial) if is_tuned else work.refit(trial)
             entrants = _heat(entrants, trial, fit, is_tuned, max(CLOSE, 1 + (PATIENCE - 1) / done), others)
         if not (entrants and work.order):
-            return None
+            raise NoPeerError("; ".join(map(" ".join, others.items())) or "none is installed, or no fit succeeded")
         best, *rest = sorted(entrants, key=lambda own: own.core_seconds)
         others |= {own.process.peer.name: _behind(own, best) for own in rest}
         for _, trial in _within(work.order if is_tuned else [], budget / 2, 1):
             best.time(trial, work.refit(trial), is_fold=False)
     counts = len(best.folds), len(best.refits)
     return Result(best.process.peer.name, best.core_seconds, *np.mean(best.accuracies, axis=0), *counts, others)
+
+
+def _has_started(entrant, dropped):
+    try:
+        entrant.process.wait_until_ready()
+    except PeerStoppedError as reason:
+        dropped[entrant.process.peer.name] = str(reason)
+        return False
+    return True
 
 
 def _heat(entrants, trial, fit, is_fold, allowed, dropped):
