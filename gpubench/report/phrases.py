@@ -148,6 +148,9 @@ def simulated_note(info: dict[str, Any]) -> str:
     """Empty unless the name of some data, or of its file, says that it is simulated."""
     study = info["study"]
     files = {name: [own["data"]] for name, own in study["datasets"].items()} | study["positives"] | study["negatives"]
+    files = {
+        own["dataset"]: [study.get("data", "")] for own in info["inputs"]
+    } | files  # traits are named by their columns
     names = {own[key] for own in info["inputs"] for key in ("dataset", "negatives")} - set(NOT_FILES)
     simulated = sorted(
         name

@@ -1,8 +1,8 @@
 """Which values of a trait belong to another sample, given predictions from models that never saw them.
 
 A sample's own value lies around a straight line through its predictions. Another sample's is drawn from the trait's
-whole distribution. The errors follow Student's t, and may grow with the prediction, so that a trait with long tails or
-a skew does not look mixed up.
+whole distribution. The errors follow Student's t, may be wider on one side, and may grow with the prediction, so that
+a trait with long tails or a skew does not look mixed up.
 """
 
 import numpy as np
@@ -16,7 +16,7 @@ LEAST_ERROR = 1e-3  # of the trait's SD
 
 
 class MixUps(NoiseModel):
-    """The parameters: a slope for each model, the intercept, log(error) and its trend, log(freedom), and the rate."""
+    """The parameters: each model's slope, the intercept, log(error) and its trend, skew, log(freedom), the rate."""
 
     def __init__(self, y: Floats, predicted: Floats) -> None:
         """`predicted` is [samples, models]."""
@@ -26,13 +26,20 @@ class MixUps(NoiseModel):
         self.error_design = np.column_stack([np.ones(len(y)), standard.mean(axis=1).clip(-3, 3)])
         self.of_another = _density(self.y)
         slope = float(np.clip(self.y @ standard.mean(axis=1) / len(y), 0, 0.99))
-        self.start = [*[slope / models] * models, 0, np.log(1 - slope**2) / 2, 0, np.log(30)]
+        self.start = [*[slope / models] * models, 0, np.log(1 - slope**2) / 2, 0, 0, np.log(30)]
         # Held-out predictions with no signal lean against their own value, so no slope may be negative.
-        self.bounds = [*[(0, None)] * models, (None, None), (np.log(LEAST_ERROR), 1), (-1, 1), tuple(np.log(FREEDOM))]
+        self.bounds = [
+            *[(0, None)] * models,
+            (None, None),
+            (np.log(LEAST_ERROR), 1),
+            (-1, 1),
+            (-3, 3),
+            tuple(np.log(FREEDOM)),
+        ]
 
     def likely(self) -> Floats:
-        """What each sample's own value is expected to be."""
-        return self.mean + self.sd * (self.design @ self.best.x[:-4])
+        """What each sample's own value most likely is."""
+        return self.mean + self.sd * (self.design @ self.best.x[:-5])
 
     def samples_by_rate(self) -> Floats:
         return np.array([len(self.y)], "f8")
@@ -50,16 +57,18 @@ class MixUps(NoiseModel):
         gradient = [
             (right * pull / error) @ self.design,
             (right * (pull * z - 1)) @ self.error_design,
+            [right @ (pull * np.abs(z) - np.tanh(parameters[-3]))],
             [right @ by_freedom, ((self.of_another - own) / likelihood).sum()],
         ]
         return float(-np.log(likelihood).sum()), -np.concatenate(gradient)
 
     def _of_own(self, parameters: Floats) -> tuple[Floats, Floats, Floats]:
         """The density of each value if it is the sample's own; its residual, in errors; and that error."""
-        error, freedom = np.exp(self.error_design @ parameters[-4:-2]), np.exp(parameters[-2])
-        z = (self.y - self.design @ parameters[:-4]) / error
+        residual, (skew, log_freedom) = self.y - self.design @ parameters[:-5], parameters[-3:-1]
+        size, freedom = np.exp(self.error_design @ parameters[-5:-3]), np.exp(log_freedom)
+        z = residual / (error := size * np.exp(skew * np.sign(residual)))
         constant = gammaln((freedom + 1) / 2) - gammaln(freedom / 2) - np.log(freedom * np.pi) / 2
-        return np.exp(constant - (freedom + 1) / 2 * np.log1p(z**2 / freedom)) / error, z, error
+        return np.exp(constant - (freedom + 1) / 2 * np.log1p(z**2 / freedom)) / (size * np.cosh(skew)), z, error
 
 
 def _density(y: Floats) -> Floats:

@@ -36,7 +36,7 @@ def confusion_chart(canvas: Canvas, view: View) -> Chart:
         )
     name_rows(axes, shares.index)
     axes.set_xticks(np.arange(len(shares)), [text(name, 20) for name in shares], rotation=90)
-    axes.set(xlabel="Called", ylabel="True class", aspect="equal")
+    axes.set(xlabel="Called", ylabel="True class")
     axes.tick_params(length=0, labelsize=size + 1)
     axes.grid(False)
     axes.spines[:].set_visible(False)

@@ -29,6 +29,7 @@ STYLE: Any = {
     "axes.titlesize": 8.5,
     "axes.titleweight": "bold",
     "axes.titlelocation": "left",
+    "axes.titley": 1.0,  # or each draw would measure every tick, to keep the title clear of them
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.axisbelow": True,
@@ -79,9 +80,12 @@ class Chart(Figure):
 
     def _saved(self, kind: str, **options: Any) -> bytes:
         with house_style():
+            # Laid out once for all forms. Left to `savefig`, each would be laid out, and drawn once more to do it.
+            if engine := self.get_layout_engine():
+                engine.execute(self)
+                self.set_layout_engine("none")
+                self.set_layout_engine(None)
             self.savefig(buffer := io.BytesIO(), format=kind, **options)
-            self.set_layout_engine("none")  # laying out costs as much as drawing, and one layout serves both forms
-            self.set_layout_engine(None)
         return buffer.getvalue()
 
 

@@ -102,7 +102,7 @@ def _stacked(canvas: Canvas, name: str, caption: str, levels: dict[str, int]) ->
     height = 0.4 + 0.32 * len(levels) + 0.9 * ROW * sum(heights)
     chart, panels = canvas.chart(name, caption, height, nrows=len(levels), sharex=True, height_ratios=heights)
     for axes, factor in zip(panels, levels, strict=True):
-        axes.set_title(capital(NAMES[factor]), y=1)
+        axes.set_title(capital(NAMES[factor]))
     return chart, panels
 
 
