@@ -1,4 +1,4 @@
-"""A tree's sample of rows, listed by class."""
+"""A tree's sample of rows, listed by class. A trait's rows are all of one class."""
 
 from typing import NamedTuple
 
@@ -14,74 +14,125 @@ from gpubench.solvers.backends.team import (
     lanes,
     mine,
     mix,
+    sum_before,
     sync,
-    total,
     within,
 )
 
-NEGATIVES, POSITIVES = 0, 1
+CHANCES = 2**24
+USUAL_TIMES = 4  # one row in 270 is drawn more often
 
 
-class Sample(NamedTuple):
-    training: Array  # the negative rows, then the positive
-    negatives: Scalar
-    ratio: Scalar  # a positive row is this many times as likely as a negative; at 0, each row is taken once
-    key: Scalar
+class Population(NamedTuple):
+    """The rows that a forest learns from."""
+
+    rows: Array  # uint32, class after class
+    starts: Array  # int64 [classes + 1]: where each class starts in `rows`
+    chances: Array  # int64 [classes + 1]: where its share of CHANCES starts
 
 
-def list_rows(sign: Array, wanted: int, rows: Array, count: Scalar) -> Scalar:
-    for first in range(0, len(sign), lanes()):
-        row = first + lane()
-        found = within(row, len(sign)) and sign[uint64(row)] * wanted > 0
+def class_of(sign: Array, target: Array, row: Scalar) -> Scalar:
+    return int64(sign[row] > 0)
+
+
+def class_among_many(sign: Array, target: Array, row: Scalar) -> Scalar:
+    return int64(target[row])
+
+
+def only_class(sign: Array, target: Array, row: Scalar) -> Scalar:
+    return 0
+
+
+def list_population(sign: Array, target: Array, population: Population) -> None:
+    rows, starts, chances = population
+    count = int64(0)
+    for wanted in range(len(starts)):
+        if lane() == 0:
+            starts[wanted] = count
+        for first in range(0, len(sign) if wanted < len(starts) - 1 else 0, lanes()):
+            row = uint64(min(first + lane(), len(sign) - 1))
+            found = within(first + lane(), len(sign)) & (sign[row] != 0) & (class_of(sign, target, row) == wanted)
+            before, everyone = count_before(found)
+            if found | (lanes() == 1):  # a lone lane overwrites what it did not want, which spares it a branch
+                rows[uint64(count + before)] = row
+            count += everyone
+    sync()
+    if lane() == 0:
+        whole, so_far = 0.0, 0.0
+        for own in range(len(starts) - 1):
+            whole += weight_of_class(sign, population, own) * (starts[own + 1] - starts[own])
+        for own in range(len(starts) - 1):
+            chances[own] = int64(CHANCES * so_far / whole)
+            so_far += weight_of_class(sign, population, own) * (starts[own + 1] - starts[own])
+    sync()
+
+
+def weight_of_class(sign: Array, population: Population, own: Scalar) -> Scalar:
+    """Against the first class's."""
+    return abs(float64(sign[population.rows[population.starts[own]]]) / float64(sign[population.rows[0]]))
+
+
+def draw_sample(population: Population, bagged: bool, key: Scalar, times: Array) -> None:
+    """Count how often each place of the population is drawn. With no bootstrap, each is taken once."""
+    starts, chances = population.starts, population.chances
+    for place in mine(len(times)):
+        times[place] = 0 if bagged else 1
+    sync()
+    for number in mine(len(times) if bagged else 0):
+        bits, own, classes = mix(key, number), 0, count_classes(starts)
+        while classes > 1:
+            half = classes >> 1
+            own += half * (int64(bits & uint64(CHANCES - 1)) >= chances[uint64(own + half)])
+            classes -= half
+        first = starts[uint64(own)]
+        add_to(times, uint64(first + below(bits, starts[uint64(own + 1)] - first)), 1)
+    sync()
+
+
+def count_classes(starts: Array) -> Scalar:
+    return len(starts) - 1
+
+
+def two_classes(starts: Array) -> Scalar:
+    """As a constant, which leaves no loop in a draw."""
+    return 2
+
+
+def list_drawn(rows: Array, times: Array, times_by_row: Array, listed: Array) -> Scalar:
+    """List each row that was drawn once. Returns the list's length."""
+    count = int64(0)
+    for first in range(0, len(rows), lanes()):
+        place = uint64(min(first + lane(), len(rows) - 1))
+        row, drawn = rows[place], times[place]
+        found = within(first + lane(), len(rows)) & (drawn > 0)
         before, everyone = count_before(found)
-        if found | (lanes() == 1):  # a lone lane overwrites what it did not want, which spares it a branch
-            rows[uint64(count + before)] = row
+        if found | (lanes() == 1):
+            listed[uint64(count + before)], times_by_row[row] = row, drawn
         count += everyone
     return count
 
 
-def draw(sample: Sample, number: Scalar) -> tuple[Scalar, Scalar]:
-    """A row, and whether it is negative."""
-    negatives, positives = sample.negatives, len(sample.training) - sample.negatives
-    bits, negative, place = mix(sample.key, number), number < negatives, number
-    if sample.ratio:
-        negative = int64(bits & uint64(2**24 - 1)) < int64(2**24 * negatives / (negatives + sample.ratio * positives))
-        place = below(bits, negatives if negative else positives) + (0 if negative else negatives)
-    return sample.training[uint64(place)], negative
+def list_every_draw(rows: Array, times: Array, times_by_row: Array, listed: Array) -> Scalar:
+    """As `list_drawn`, with a row once for each time that it was drawn: counting calls takes no weights."""
+    count, regardless = int64(0), USUAL_TIMES if lanes() == 1 else 0  # a lone lane overwrites what it did not want
+    for first in range(0, len(rows), lanes()):
+        place = uint64(min(first + lane(), len(rows) - 1))
+        row, drawn = rows[place], times[place] * within(first + lane(), len(rows))
+        before, everyone = sum_before(drawn)
+        for copy in range(regardless):
+            listed[uint64(count + copy)] = row
+        copy = regardless
+        while copy < drawn:
+            listed[uint64(count + before + copy)] = row
+            copy += 1
+        count += everyone
+    return count
 
 
-def list_sample(sample: Sample, times: Array, root: Array) -> tuple[Scalar, Scalar]:
-    """List each drawn row once, by class. Returns the lists' lengths."""
-    for row in mine(len(times)):
-        times[row] = 0
-    sync()
-    for number in mine(len(sample.training)):
-        row, negative = draw(sample, number)
-        add_to(times, row, 1 - 2 * int64(negative))
-    sync()
-    return list_rows(times, -1, root[NEGATIVES], 0), list_rows(times, 1, root[POSITIVES], 0)
+def times_of(times_by_row: Array, row: Scalar) -> Scalar:
+    """The draws that one entry of a list stands for."""
+    return int64(times_by_row[row])
 
 
-def draws_of(rows: Array, times: Array) -> Scalar:
-    drawn = 0
-    for place in mine(len(rows)):
-        drawn += abs(times[rows[place]])
-    return total(drawn)
-
-
-def list_every_draw(sample: Sample, times: Array, root: Array) -> tuple[Scalar, Scalar]:
-    """As `list_sample`, with a row once for each time it is drawn: calls are summed as bytes, which take no weight."""
-    negatives, draws = 0, len(sample.training)
-    for first in range(0, draws, lanes()):
-        number = first + lane()
-        row, negative = draw(sample, min(number, draws - 1))
-        before, everyone = count_before(negative & within(number, draws))
-        if within(number, draws):
-            earlier = negatives + before
-            root[NEGATIVES if negative else POSITIVES, earlier if negative else number - earlier] = row
-        negatives += everyone
-    return negatives, draws - negatives
-
-
-def count_every_draw(rows: Array, times: Array) -> Scalar:
-    return float64(len(rows))
+def once(times_by_row: Array, row: Scalar) -> Scalar:
+    return int64(1)

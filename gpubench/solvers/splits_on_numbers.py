@@ -1,173 +1,165 @@
-"""A node's best split among any numbers, with no sorting and no branch that depends on the data.
+"""A node's best split among any numbers. The rows are sorted by each of a vector of features at once.
 
-A feature's ranks give each row a bin. A large node uses the ranks themselves; a smaller one first closes up those
-that it lacks. The rows are added to their bins, and a running sum gives the counts on one side of every cut.
+A key holds a row's rank in its high half, and in its low half a tag, from which its draws and its label follow.
+Running sums along the sorted keys give what lies to the left of every cut.
 """
 
 from typing import NamedTuple
 
-from numpy import int32, int64, uint32, uint64
+import numpy as np
+from numpy import float64, int32, int64, uint32, uint64
 
 from gpubench.solvers.backends.device import Device
-from gpubench.solvers.backends.team import (
-    NOTHING,
-    Array,
-    Scalar,
-    add_to,
-    count_bits,
-    index_of,
-    lane,
-    lanes,
-    largest,
-    mine,
-    mine_interleaved,
-    ranked,
-    set_bits,
-    sum_before,
-    sync,
-    total,
-    value_of,
-    within,
+from gpubench.solvers.backends.team import NOTHING, Array, Scalar, largest, mine, sync
+from gpubench.solvers.backends.vectors import (
+    WIDTH,
+    Vector,
+    as_float64,
+    as_int32,
+    columns,
+    gather,
+    gather_across,
+    load,
+    lower,
+    scatter,
+    select,
+    spread,
+    store,
+    sum_over_ways,
+    way,
+    ways,
 )
-from gpubench.solvers.splits import Node, gini_gain
+from gpubench.solvers.impurity import NO_GAIN, Node, Notes, Runs, Sums, gain_of_amount, gain_of_classes
+from gpubench.solvers.sorting import padded_size, sort_columns
+from gpubench.solvers.splits import Best, Block, Features, consider
 from gpubench.solvers.tree_table import TreeTable
 
 LOW_HALF = 0xFFFFFFFF
+MOST_FOR_INT32 = 2**15 - 1  # rows, whose ranks and tags then fit half of one
 
 
 class Scratch(NamedTuple):
-    by_row: Array  # uint32 [slots, 4, rows]
-    counts: Array  # int64 [slots, 3, rows]
-    marks: Array  # uint64 [slots, rows / 64]
+    keys: Array  # int32 or int64 [slots, a vector for each row]
+    passed: Array  # int32 [slots, a vector for each class]: its draws to the left of a cut
+    tag_bits: Scalar  # of the keys' type, as is the next
+    highest_key: Scalar
 
 
-class Work(NamedTuple):
-    """One team's view. Counts are packed: negatives in the low half of an int64, and positives in the high."""
-
-    rows: Array  # the node's, of both classes
-    counts: Array  # each of those rows' draws
-    in_bin: Array  # zero between scans
-    up_to_bin: Array
-    marks: Array  # a bit for each rank that the node holds; zero between scans
-    marks_before: Array  # for each word of `marks`
-
-
-def search_scratch(device: Device, table: TreeTable, slots: int) -> Scratch:
-    xp, rows = device.xp, table.ranks.shape[2]
-    return Scratch(
-        xp.empty((slots, 4, rows), "u4"), xp.zeros((slots, 3, rows), "i8"), xp.zeros((slots, rows // 64 + 1), "u8")
+def search_scratch(device: Device, table: TreeTable, n_classes: int, slots: int) -> Scratch:
+    rows = table.ranks.shape[2]
+    kind = int32 if rows <= MOST_FOR_INT32 else int64
+    keys, passed = (
+        device.aligned((slots, WIDTH * lines), own) for lines, own in ((padded_size(rows), kind), (n_classes, "i4"))
     )
+    return Scratch(keys, passed, kind(np.iinfo(kind).bits // 2), kind(np.iinfo(kind).max))
 
 
-def search(
-    table: TreeTable, values: Array, node: Node, start: Scalar, mtry: Scalar, scratch: Scratch, slot: int
-) -> tuple[Scalar, Scalar]:
-    """Returns the feature and its threshold; the feature is -1 if nothing splits the node."""
-    size, by_row, counts = len(node.negatives) + len(node.positives), scratch.by_row[slot], scratch.counts[slot]
-    work = Work(by_row[0, :size], counts[0], counts[1], counts[2], scratch.marks[slot], by_row[1])
-    drawn = gather(node, node.negatives, 0, 0, work), gather(node, node.positives, len(node.negatives), 32, work)
-    features, best, chosen, spare = len(node.order), ranked(-1.0, 0), int64(-1), 2
-    for step in range(features):
-        if step >= mtry and chosen >= 0:
-            break
-        feature, bins = node.order[(start + step) % features], by_row[spare, :size]
-        count = choose_bins(table.ranks[node.matrix, feature], table.levels[node.matrix, feature], bins, work)
-        cut = best_cut(node, drawn, bins, count, work)
-        if value_of(cut) > value_of(best):
-            best, chosen, spare = cut, int64(feature), 5 - spare
-    if chosen < 0:
-        return -1, 0.0
-    return chosen, threshold_after(index_of(best), by_row[5 - spare], work.rows, values[chosen])
+def block_width(first: Scalar, n_features: Scalar) -> Scalar:
+    return WIDTH
 
 
-def gather(node: Node, rows: Array, first: Scalar, shift: int, work: Work) -> Scalar:
-    """Copy one class's rows. Returns how often they were drawn."""
-    drawn, own_rows, counts = int64(0), work.rows[first:], work.counts[first:]
-    for place in mine(len(rows)):
-        times = int64(abs(node.times[rows[place]]))
-        own_rows[place], counts[place] = rows[place], times << shift
-        drawn += times
-    return total(drawn)
-
-
-def choose_bins(ranks: Array, levels: Scalar, bins: Array, work: Work) -> Scalar:
-    """Give each row a bin, in the order of its rank. Returns the number of bins."""
-    if levels <= 2 * len(bins):
-        for place in mine_interleaved(len(bins)):
-            bins[place] = ranks[work.rows[place]]
-        return int64(levels)
-    if 256 * len(bins) * len(bins) <= levels:
-        return bins_by_counting(ranks, bins, work)
-    return bins_by_bitmap(ranks, levels, bins, work)
-
-
-def bins_by_counting(ranks: Array, bins: Array, work: Work) -> Scalar:
-    """A row's bin is the number of lower ranks. Most nodes are tiny, and must not pay for the length of a bitmap."""
-    for place in mine(len(bins)):
-        rank, lower = ranks[work.rows[place]], 0
-        for other in range(len(bins)):
-            lower += ranks[work.rows[other]] < rank
-        bins[place] = lower
-    return len(bins)
-
-
-def bins_by_bitmap(ranks: Array, levels: Scalar, bins: Array, work: Work) -> Scalar:
-    """A row's bin is the number of lower bits that the node's ranks set."""
-    marks, count = work.marks[: levels // 64 + 1], 0
-    for place in mine(len(bins)):
-        bins[place] = rank = ranks[work.rows[place]]
-        set_bits(marks, uint64(rank >> 6), uint64(1) << uint64(rank & 63))
+def try_block(
+    features: Features, block: Block, node: Node, sums: Sums, notes: Notes, best: Best, scratch: Scratch, slot: int
+) -> Best:
+    keys, size, n_features = scratch.keys[slot], len(node.rows) + len(node.positives), len(features.order)
+    places = block.first + lower(columns(), block.width - 1)
+    chosen = gather(features.order, select(places < n_features, places, places - n_features))
+    for is_positive in range(2):
+        rows, first = node.positives if is_positive else node.rows, is_positive * len(node.rows)
+        for place in range(way(), len(rows), ways()):
+            row = rows[uint64(place)]
+            rank = as_int32(gather_across(features.ranks, chosen, row))
+            store(keys, first + place, rank << spread(scratch.tag_bits) | tag_of(node, row, place, is_positive))
+    sort_columns(keys, size, scratch.highest_key)
+    gain, cut = best_cuts(keys, size, node, sums, notes, scratch, slot)
     sync()
-    for first in range(0, len(marks), lanes()):
-        word = first + lane()
-        before, everyone = sum_before(count_bits(marks[uint64(word)]) if within(word, len(marks)) else 0)
-        if within(word, len(marks)):
-            work.marks_before[uint64(word)] = count + before
-        count += everyone
-    sync()
-    for place in mine(len(bins)):
-        at, lower = uint64(bins[place] >> 6), (uint64(1) << uint64(bins[place] & 63)) - uint64(1)
-        bins[place] = work.marks_before[at] + count_bits(marks[at] & lower)
-    sync()
-    for word in mine(len(marks)):
-        marks[word] = 0
-    return count
+    return consider(best, block, columns(), gain, cut)
 
 
-def best_cut(node: Node, drawn: tuple, bins: Array, count: Scalar, work: Work) -> Scalar:
-    """The highest gain, ranked with the last bin to the left of its cut."""
-    for place in mine_interleaved(len(bins)):
-        add_to(work.in_bin, bins[place], work.counts[place])
-    sync()
-    passed, best = 0, NOTHING
-    for first in range(0, count, lanes()):
-        own = first + lane()
-        held = work.in_bin[uint64(own)] if within(own, count) else 0
-        before, everyone = sum_before(held)
-        if within(own, count):
-            work.up_to_bin[uint64(own)], work.in_bin[uint64(own)] = passed + before + held, 0
-        passed += everyone
-    for own in mine(count):
-        left = work.up_to_bin[own]
-        best = max(best, ranked(gini_gain(node, int32(left & LOW_HALF), int32(left >> 32), drawn), own))
-    return largest(best)
+def tag_of(node: Node, row: Scalar, place: Scalar, is_positive: Scalar) -> Scalar:
+    return 2 * node.times[row] + is_positive
 
 
-def threshold_after(cut: Scalar, bins: Array, rows: Array, column: Array) -> Scalar:
-    """Midway between the values on either side."""
+def read_tag(tag: Vector, notes: Notes) -> tuple[Vector, Vector]:
+    """The row's draws, and its amount."""
+    times = as_int32(tag >> 1)
+    return times, as_int32(times & 0 - (tag & 1))
+
+
+def place_as_tag(node: Node, row: Scalar, place: Scalar, is_positive: Scalar) -> Scalar:
+    return place
+
+
+def read_notes(tag: Vector, notes: Notes) -> tuple[Vector, Vector]:
+    return gather(notes.times, tag), gather(notes.amounts, tag)
+
+
+def read_key(keys: Array, place: Scalar, size: Scalar, tag_bits: Scalar) -> tuple[Vector, Vector, Vector]:
+    """The rank, the tag, and whether a cut can follow. Past the end, the last key is read again."""
+    key = load(keys, place if ways() == 1 else min(place, size - 1))
+    following = load(keys, place + 1 if ways() == 1 else min(place + 1, size - 1))
+    rank = as_int32(key >> tag_bits)
+    return rank, as_int32(key & (1 << tag_bits) - 1), rank < as_int32(following >> tag_bits)
+
+
+def best_cuts(
+    keys: Array, size: Scalar, node: Node, sums: Sums, notes: Notes, scratch: Scratch, slot: int
+) -> tuple[Vector, Vector]:
+    """Each column's highest gain, and the last rank to the left of its cut."""
+    best = spread(NO_GAIN)
+    cut = drawn = amount = spread(int32(0))
+    for first in range(0, size - 1, ways()):
+        rank, tag, can_cut = read_key(keys, first + way(), size, scratch.tag_bits)
+        times, own = read_tag(tag, notes)
+        (drawn_here, new_draws), (amount_here, new_amount) = sum_over_ways(times), sum_over_ways(own)
+        gain = gain_of_amount(node, sums, as_int32(drawn + drawn_here), as_int32(amount + amount_here))
+        gain = select(can_cut, gain, NO_GAIN)
+        best, cut = select(gain > best, gain, best), select(gain > best, rank, cut)
+        drawn, amount = as_int32(drawn + new_draws), as_int32(amount + new_amount)
+    return best, cut
+
+
+def best_cuts_of_classes(
+    keys: Array, size: Scalar, node: Node, runs: Runs, notes: Notes, scratch: Scratch, slot: int
+) -> tuple[Vector, Vector]:
+    """A row changes only its own class's square on each side. That depends on the row before, so one way does it."""
+    best, passed, is_working = spread(NO_GAIN), scratch.passed[slot], way() == 0
+    cut = drawn = spread(int32(0))
+    side, squares, others = spread(float64(0)), spread(float64(0)), spread(runs.squares)
+    for run in range(runs.n_runs * is_working):
+        store(passed, run, drawn)
+    for place in range((size - 1) * is_working):
+        rank, tag, can_cut = read_key(keys, place, size, scratch.tag_bits)
+        times, run = read_notes(tag, notes)
+        earlier = gather(passed, WIDTH * run + columns())
+        later = gather(notes.drawn_before, run + 1) - gather(notes.drawn_before, run) - earlier
+        scatter(passed, WIDTH * run + columns(), earlier + times)
+        weight = gather(notes.run_weights, run)
+        moved = weight * as_float64(times)
+        drawn, side = as_int32(drawn + times), side + moved
+        squares += moved * weight * as_float64(2 * earlier + times)
+        others -= moved * weight * as_float64(2 * later - times)
+        gain = select(can_cut, gain_of_classes(node, runs, drawn, side, squares, others), NO_GAIN)
+        best, cut = select(gain > best, gain, best), select(gain > best, rank, cut)
+    return best, cut
+
+
+def rule_of(features: Features, place: Scalar, cut: Scalar, node: Node) -> tuple[tuple, Scalar]:
+    """What `goes_left` needs for the feature at this place of the order, and the threshold, midway across the cut."""
+    ranks, values = features.ranks[features.order[uint64(place)]], features.values[features.order[uint64(place)]]
     left, right = int64(NOTHING), int64(NOTHING)
-    for place in mine(len(rows)):
-        own, row = int64(bins[place]), int64(rows[place])
-        left = max(left, (own << 32) | row if own <= cut else int64(NOTHING))
-        right = max(right, (-own << 32) | row if own > cut else int64(NOTHING))
-    low, high = column[largest(left) & LOW_HALF], column[largest(right) & LOW_HALF]
+    for is_positive in range(2):
+        rows = node.positives if is_positive else node.rows
+        for entry in mine(len(rows)):
+            row, rank = int64(rows[entry]), int64(ranks[rows[entry]])
+            left = max(left, (rank << 32) | row if rank <= cut else int64(NOTHING))
+            right = max(right, (-rank << 32) | row if rank > cut else int64(NOTHING))
+    low, high = values[uint32(largest(left) & LOW_HALF)], values[uint32(largest(right) & LOW_HALF)]
     middle = low / 2 + high / 2
-    return middle if middle < high else low
+    threshold = middle if middle < high else low
+    return (values, threshold), threshold
 
 
-def value_at(values: Array, row: Scalar, column: Scalar) -> Scalar:
-    return values[uint32(column), row]
-
-
-def feature_at(order: Array, column: Scalar) -> Scalar:
-    return column
+def goes_left(rule: tuple, row: Scalar) -> Scalar:
+    values, threshold = rule
+    return values[row] <= threshold

@@ -16,13 +16,18 @@ from tests.cuda.agreement import (
     check_scores,
 )
 from tests.cuda.emulated import emulated_cuda
-from tests.support import KERNELS, continuous, genotypes
+from tests.cuda.test_forest_kernels import check_trees
+from tests.support import KERNELS, classes_of, continuous, genotypes, trait_of
 
 CHECK_OF_KERNEL = {
     "admm": partial(check_admm_starts, continuous),
     "bayes": partial(check_scores, CASES["naive-bayes"], continuous),
     "forest": partial(check_scores, CASES["forest"], continuous),
     "forest_calls": partial(check_scores, CASES["forest"], genotypes),
+    "forest_classes": partial(check_trees, classes_of, continuous),
+    "forest_classes_calls": partial(check_trees, classes_of, genotypes),
+    "forest_trait": partial(check_trees, trait_of, continuous),
+    "forest_trait_calls": partial(check_trees, trait_of, genotypes),
     "knn": partial(check_scores, CASES["knn"], continuous),
     "lasso": partial(check_scores, CASES["lasso"], genotypes),
     "mlp": partial(check_scores, CASES["mlp"], continuous),

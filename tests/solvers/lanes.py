@@ -74,6 +74,10 @@ class Team:
             values = self.gather(int(value), orders_memory=False)
             return sum(values[: self.me.lane]), sum(values)
 
+        def sum_over_ways(vector):
+            sums = np.cumsum(self.gather(vector, orders_memory=False), axis=0).astype("i4")
+            return sums[self.me.lane], sums[-1]
+
         words = {
             "lane": lambda: self.me.lane,
             "lanes": lambda: self.size,
@@ -83,6 +87,8 @@ class Team:
             "largest": lambda key: max(map(int, self.gather(key))),
             "count_before": sum_before,
             "sum_before": sum_before,
+            "sum_over_ways": sum_over_ways,
+            "top": lambda vector: np.max(self.gather(vector, orders_memory=False)),
             "add_to": partial(Watched.atomically, np.add),
             "set_bits": partial(Watched.atomically, np.bitwise_or),
         }

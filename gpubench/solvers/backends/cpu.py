@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from gpubench._utils.compile_cache import is_missing_from_disk, with_disk_cache
 from gpubench._utils.host_memory import available_bytes
 from gpubench._utils.threads import blocks, parallel_map, thread_count
+from gpubench.solvers.backends.cpu_vectors import VECTOR_WORDS
 from gpubench.solvers.backends.device import no_scratch, padded
 from gpubench.solvers.backends.kernel import Function, Kernel
 from gpubench.solvers.backends.team import Array
@@ -98,6 +99,7 @@ def _compiled(kernel: Kernel) -> Function:
         "no_cfunc_wrapper": True,
         "_nrt": False,  # solvers never allocate, and reference counts on shared arrays make threads queue
     }
-    solver: Any = kernel.link(numba.njit(no_cpython_wrapper=True, **options), WORDS)
+    jit = numba.njit(no_cpython_wrapper=True, forceinline=kernel.vectors, **options)  # a call would spill them
+    solver: Any = kernel.link(jit, WORDS | VECTOR_WORDS if kernel.vectors else WORDS)
     solver = numba.njit(inline="always")(solver.py_func)  # each level of calls compiles all below it again
     return with_disk_cache(numba.njit(nogil=True, **options)(kernel.entry_point(_run_tasks, solver)))

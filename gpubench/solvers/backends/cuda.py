@@ -14,6 +14,7 @@ from gpubench._utils.compile_cache import is_missing_from_disk, with_disk_cache
 from gpubench.solvers.backends import cuda_memory
 from gpubench.solvers.backends.cuda_loops import with_fast_loops
 from gpubench.solvers.backends.cuda_team import cuda_team, shared_bytes
+from gpubench.solvers.backends.cuda_vectors import cuda_vectors
 from gpubench.solvers.backends.device import LARGEST_TILE, no_scratch, padded
 from gpubench.solvers.backends.kernel import Function, Kernel, with_globals
 from gpubench.solvers.backends.team import Array
@@ -104,5 +105,6 @@ def compiled(kernel: Kernel) -> Any:
         function = with_globals(function, {"cuda": cuda, "int64": int64, "uint32": uint32})
         return cuda.jit(device=True, forceinline=True)(with_fast_loops(function, kernel.cuda_lanes, kernel.cuda_turns))
 
-    solver = kernel.link(device_function, cuda_team(cuda, kernel.cuda_lanes))
+    words = cuda_team(cuda, kernel.cuda_lanes) | (cuda_vectors(cuda) if kernel.vectors else {})
+    solver = kernel.link(device_function, words)
     return with_disk_cache(cuda.jit(launch_bounds=launch_bounds(kernel))(kernel.entry_point(_run_tasks, solver)))

@@ -21,6 +21,7 @@ class Kernel:
     cuda_turns: int = 1  # of a loop over `mine_interleaved`, taken in step
     cuda_occupancy: float = 0.25  # of a multiprocessor's threads: a quarter leaves each 128 registers, and a half 64
     reorder_sums: bool = True  # lets the CPU vectorise them
+    vectors: bool = False  # whether it also uses the words of `vectors`, for which its CUDA team must be one warp
     parts: Mapping[str, Function] = field(default_factory=dict)  # functions to swap into the source, by name
 
     def link(self, jit: Callable[[Function], Function], team: Mapping[str, Function]) -> Function:
