@@ -11,7 +11,7 @@ from gpubench.solvers.backends.cpu import Cpu
 from gpubench.solvers.backends.cuda_team import cuda_team
 from gpubench.solvers.backends.device import no_scratch
 from tests.cuda.agreement import SMALL, check_preparation
-from tests.support import KERNELS, continuous, genotypes, problem, solve
+from tests.support import KERNELS, classes_of, continuous, genotypes, problem, solve, trait_of
 
 pytest.importorskip("numba_cuda")
 HOPPER = (9, 0)
@@ -33,6 +33,9 @@ def launches():
     for algorithm in LEARNERS:
         for data in (genotypes(60, 20), continuous(60)):
             solve(algorithm, problem(algorithm, *data), device=recorder)
+    for values in (genotypes(60, 20)[0], continuous(60)[0]):
+        for labels in (classes_of(values), trait_of(values)):
+            solve("tree", problem("tree", values, labels), device=recorder)
     for kind in ("calls", "numbers"):
         check_preparation(kind, recorder, SMALL)
     return recorder.launches
