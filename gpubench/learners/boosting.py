@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from gpubench._utils.storable import storable
 from gpubench.learners.base import Fits, Fold, Grid, Learner, Parameter
 from gpubench.learners.batch import Batch, Predictor
-from gpubench.learners.trees import Trees
+from gpubench.learners.kept_trees import Trees
 from gpubench.solvers.stack import Scaler
 
 LEAST_LEAVES = 10  # that `min_leaf` must leave room for; with its usual 20, a small table could never be split
