@@ -110,7 +110,7 @@ class ForestOfClasses(Forest):
 class ForestOfTrait(Forest):
     tasks, description, version = ("regression",), "random regression forest", 1
     parameters = (MTRY, Parameter("relative_mtry", largest=3), MIN_LEAF, TREES)
-    default_grid = {"trees": (500,), "relative_mtry": (1 / 25, 1 / 5, 1.0), "min_leaf": (5,)}
+    default_grid = {"trees": (500,), "relative_mtry": (1 / 9, 1 / 3, 1.0), "min_leaf": (5,)}
 
     def usual_mtry(self, n_features: NDArray[np.int32]) -> NDArray[np.floating]:
         return n_features / 3
@@ -139,7 +139,7 @@ class TreeOfClasses(Tree):
 
 class TreeOfTrait(Tree):
     tasks, description, version = ("regression",), "CART regression tree", 1
-    default_grid = {"min_leaf": (5,)}
+    default_grid = {"min_leaf": (5, 15, 40)}
 
 
 def _tree_table(stack: Stack, scale: bool) -> TreeTable:
