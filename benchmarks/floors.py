@@ -21,7 +21,7 @@ from gpubench.engines.batched import Batched
 from gpubench.resampling.evaluation import Cells, Trials
 from gpubench.resampling.matrices import prepare_matrices
 from gpubench.resampling.splits import SplitIds, draw_splits
-from gpubench.solvers import bayes, gram, lasso, mlp, projector, smo, splits_on_calls, splits_on_numbers
+from gpubench.solvers import bayes, gram, lasso_fit, mlp, projector, smo, splits_on_calls, splits_on_numbers
 from gpubench.solvers.backends import open_device
 from gpubench.solvers.backends.cpu import WORDS, Cpu
 from gpubench.solvers.backends.device import no_scratch
@@ -45,13 +45,18 @@ def _count(operations, size):
     _add(1, size)
 
 
-_slope, _update, _compute = lasso.slope_of, smo.update_gradient, gram.compute
-_calls, _cut, _activate, _moments = splits_on_calls.count_calls, splits_on_numbers.best_cut, mlp.activate, bayes.moments
+_slope, _update, _compute = lasso_fit.slopes_of, smo.update_gradient, gram.compute
+_calls, _cut, _forward, _measure = (
+    splits_on_calls.count_calls,
+    splits_on_numbers.best_cut,
+    mlp.forward,
+    bayes.measure_groups,
+)
 
 
-def slope_of(fit, f):
-    _count(7 * len(fit.sign), len(fit.sign))  # a product and its update
-    return _slope(fit, f)
+def slopes_of(block, residual, weight, change, rows):
+    _count(4 * 6 * rows, 4 * rows)  # four products and their update
+    return _slope(block, residual, weight, change, rows)
 
 
 def update_gradient(dual, risen, fallen, move):
@@ -74,17 +79,17 @@ def best_cut(node, drawn, bins, count, work):
     return _cut(node, drawn, bins, count, work)
 
 
-def activate(inputs, weights, outs, first, stop):
-    _count((4 * len(inputs) + 25) * len(outs) * (stop - first), 8 * len(inputs) * (stop - first))  # with the gradient
-    _activate(inputs, weights, outs, first, stop)
+def forward(inputs, layer, units, rows, squash):
+    _count((4 * len(inputs) + 25) * units * rows, 8 * len(inputs) * rows)  # with the gradient
+    _forward(inputs, layer, units, rows, squash)
 
 
-def moments(column, sign, negatives, positives):
-    _count(24 * len(sign), 8 * len(sign))  # in float64
-    return _moments(column, sign, negatives, positives)
+def measure_groups(model, block, first):
+    _count(4 * 8 * model.starts[-1], 4 * 8 * model.starts[-1])  # in float64
+    _measure(model, block, first)
 
 
-COUNTED = {f.__name__: f for f in (slope_of, update_gradient, compute, count_calls, best_cut, activate, moments)}
+COUNTED = {f.__name__: f for f in (slopes_of, update_gradient, compute, count_calls, best_cut, forward, measure_groups)}
 
 
 class Counting(Cpu):

@@ -1,5 +1,6 @@
 """A perceptron with one hidden layer, trained for a fixed number of steps."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -7,12 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpubench._utils.storable import storable
-from gpubench.learners.base import Fits, Fold, Learner, Parameter, positive_probability
+from gpubench.learners.base import Fits, Fold, Learner, Memory, Parameter, positive_probability
 from gpubench.learners.batch import Batch, Predictor, Solution
 from gpubench.learners.launching import side_by_side
 from gpubench.solvers import mlp
 from gpubench.solvers.backends.kernel import Kernel
-from gpubench.solvers.stack import Scaler
+from gpubench.solvers.backends.team import Array
+from gpubench.solvers.stack import Scaler, Shape
 
 
 @storable
@@ -22,10 +24,37 @@ class Network(NamedTuple):
     output: NDArray[np.float32]  # [1, units + 1]
 
     def decision_function(self, X: NDArray[Any]) -> NDArray[Any]:
-        active = self.scaler.transform(X)
-        for layer in (self.hidden, self.output):
-            active = (1 + np.tanh((active @ layer[:, :-1].T + layer[:, -1]) / 2)) / 2
-        return active[:, 0]
+        return _logistic(_outputs(self.scaler.transform(X), self.hidden, self.output))[:, 0]
+
+
+@storable
+class SoftmaxNetwork(NamedTuple):
+    scaler: Scaler
+    hidden: NDArray[np.float32]
+    output: NDArray[np.float32]  # [classes, units + 1]
+
+    def decision_function(self, X: NDArray[Any]) -> NDArray[Any]:
+        outputs = _outputs(self.scaler.transform(X), self.hidden, self.output)
+        odds = np.exp(outputs - outputs.max(axis=1, keepdims=True))
+        return odds / odds.sum(axis=1, keepdims=True)
+
+
+@storable
+class TraitNetwork(NamedTuple):
+    scaler: Scaler
+    hidden: NDArray[np.float32]
+    output: NDArray[np.float64]  # [1, units + 1], in the trait's own units
+
+    def decision_function(self, X: NDArray[Any]) -> NDArray[Any]:
+        return _outputs(self.scaler.transform(X), self.hidden, self.output)[:, 0]
+
+
+def _outputs(X: NDArray[Any], hidden: NDArray[Any], output: NDArray[Any]) -> NDArray[Any]:
+    return _logistic(X @ hidden[:, :-1].T + hidden[:, -1]) @ output[:, :-1].T + output[:, -1]
+
+
+def _logistic(x: NDArray[Any]) -> NDArray[Any]:
+    return (1 + np.tanh(x / 2)) / 2
 
 
 class Perceptron(Learner):
@@ -39,14 +68,17 @@ class Perceptron(Learner):
     threshold = 0.5
 
     def solve(self, batch: Batch) -> Solution:
-        device, columns = batch.stack.device, batch.stack.standardised(batch.scale)
-        settings = [batch.params["hidden"], batch.params["steps"]]
-        return side_by_side(batch, settings, lambda problems, *fits: mlp.mlp_scores(device, problems, columns, *fits))
+        columns, task = batch.stack.standardised(batch.scale), batch.task
+        solver = partial(mlp.mlp_scores, batch.stack.device, columns, task.n_outputs, task.name == "regression")
+        return side_by_side(batch, [batch.params["hidden"], batch.params["steps"]], solver)
 
     def predictor(self, batch: Batch, *state: NDArray[Any]) -> Predictor:
-        (weights,), units, features = state, batch.params["hidden"].item(), batch.n_features.item()
-        layers = weights[:units, : features + 1], weights[units:, : units + 1]
-        return Network(batch.stack.host_scaler(batch.scale), *layers)
+        return Network(*_layers(batch, *state))
+
+    def memory(self, shape: Shape, n_candidates: int, n_outputs: int = 1) -> Memory:
+        usual = super().memory(shape, n_candidates, n_outputs)
+        scratch = mlp.scratch_bytes(shape.n_rows, shape.n_features, self.default_grid["hidden"][-1], n_outputs)
+        return usual._replace(per_problem=usual.per_problem + n_candidates * scratch)
 
     def slow_kernel(self, is_genotypes: bool) -> Kernel:
         return mlp.KERNEL
@@ -55,5 +87,42 @@ class Perceptron(Learner):
         """scikit-learn has no RProp. The step count is the model's definition, so reaching it is no failure."""
         options = {"activation": "logistic", "solver": "lbfgs", "alpha": 0, "random_state": fold.seed}
         for own in fold.candidates:
-            model = fold.library.neural_network.MLPClassifier((own["hidden"],), max_iter=own["steps"], **options)
-            yield partial(positive_probability, model.fit(fold.X, fold.y, **fold.fit_params)), True
+            yield self.fitted(fold, hidden_layer_sizes=(own["hidden"],), max_iter=own["steps"], **options), True
+
+    def fitted(self, fold: Fold, **options: Any) -> Callable[[Array], NDArray[Any]]:
+        model = fold.library.neural_network.MLPClassifier(**options).fit(fold.X, fold.y, **fold.fit_params)
+        return partial(positive_probability, model) if fold.task.name == "binary" else model.predict_proba
+
+
+class SoftmaxPerceptron(Perceptron):
+    tasks = ("multiclass",)
+    description, version = "multilayer perceptron with a softmax output", 1
+
+    def predictor(self, batch: Batch, *state: NDArray[Any]) -> Predictor:
+        return SoftmaxNetwork(*_layers(batch, *state))
+
+
+class TraitPerceptron(Perceptron):
+    """It learns the standardised trait, so its units change nothing."""
+
+    tasks = ("regression",)
+    description, version = "multilayer perceptron with a linear output, fitted by least squares", 1
+    threshold = 0.0
+
+    def predictor(self, batch: Batch, *state: NDArray[Any]) -> Predictor:
+        (scaler, hidden, output), (mean, sd) = _layers(batch, *state), batch.trait_scaler
+        in_own_units = sd * output
+        in_own_units[:, -1:] += mean
+        return TraitNetwork(scaler, hidden, in_own_units)
+
+    def fitted(self, fold: Fold, **options: Any) -> Callable[[Array], NDArray[Any]]:
+        mean, sd = fold.y.mean(), fold.y.std()
+        model = fold.library.neural_network.MLPRegressor(**options).fit(fold.X, (fold.y - mean) / sd)
+        return lambda X: mean + sd * model.predict(X)
+
+
+def _layers(batch: Batch, hidden: NDArray[np.float32], output: NDArray[np.float32]) -> tuple[Scaler, Any, Any]:
+    """The solver's weights without their padding, and with each bias moved from first to last."""
+    units, features = batch.params["hidden"].item(), batch.n_features.item()
+    hidden, output = hidden[:units, : features + 1], output[: batch.task.n_outputs, : units + 1]
+    return batch.stack.host_scaler(batch.scale), np.roll(hidden, -1, axis=1), np.roll(output, -1, axis=1)

@@ -16,7 +16,7 @@ from gpubench.solvers import pairwise
 from gpubench.solvers.admm import admm_starts
 from gpubench.solvers.backends.cpu import Cpu
 from gpubench.solvers.projector import Projector
-from tests.support import awkward, batch_of, flipped, learner_for, problem, solve
+from tests.support import awkward, batch_of, classes_of, flipped, learner_for, problem, solve, trait_of
 
 SMALL = [(175, 70), (90, 9)]
 LARGE = [(700, 200), (333, 141), (90, 9)]
@@ -86,6 +86,16 @@ def check_admm_starts(make, cuda, shapes):
         return device.to_host(admm_starts(device, projector_of, problems_of(batch), costs))
 
     np.testing.assert_allclose(starts(cuda), starts(Cpu()), atol=2e-3)
+
+
+def check_lambdas(make, cuda, shapes):
+    """The Lasso's default path, which the device works out from the data."""
+    values, labels = make(*shapes[0])
+    for y in (labels, classes_of(values), trait_of(values)):
+        fold, learner = problem("lasso", values, y), learner_for("lasso", y)
+        found, expected = (learner.with_candidates(batch_of([fold], own), {}).params["lambda"] for own in (cuda, Cpu()))
+        assert found.shape == expected.shape
+        np.testing.assert_allclose(found, expected, rtol=1e-9)
 
 
 def check_preparation(kind, cuda, shapes):

@@ -10,7 +10,7 @@ from gpubench.learners import LEARNERS
 from gpubench.solvers.backends.cpu import Cpu
 from gpubench.solvers.backends.cuda_team import cuda_team
 from gpubench.solvers.backends.device import no_scratch
-from tests.cuda.agreement import SMALL, check_preparation
+from tests.cuda.agreement import SMALL, check_lambdas, check_preparation
 from tests.support import KERNELS, continuous, genotypes, problem, solve
 
 pytest.importorskip("numba_cuda")
@@ -35,6 +35,7 @@ def launches():
             solve(algorithm, problem(algorithm, *data), device=recorder)
     for kind in ("calls", "numbers"):
         check_preparation(kind, recorder, SMALL)
+    check_lambdas(genotypes, recorder, SMALL)
     return recorder.launches
 
 

@@ -12,6 +12,7 @@ from tests.cuda.agreement import (
     SMALL,
     check_admm_starts,
     check_kept_model,
+    check_lambdas,
     check_preparation,
     check_scores,
 )
@@ -25,6 +26,7 @@ CHECK_OF_KERNEL = {
     "forest_calls": partial(check_scores, CASES["forest"], genotypes),
     "knn": partial(check_scores, CASES["knn"], continuous),
     "lasso": partial(check_scores, CASES["lasso"], genotypes),
+    "steepest": partial(check_lambdas, genotypes),
     "mlp": partial(check_scores, CASES["mlp"], continuous),
     "rank": partial(check_scores, CASES["tree"], continuous),
     "smo": partial(check_scores, CASES["svm-radial"], genotypes),

@@ -65,6 +65,12 @@ def test_cuda_reductions_keep_float64_and_reach_every_thread(size):
     assert run_block(size, body) == [expected] * size
 
 
+@pytest.mark.parametrize("size", [32, 128])
+def test_cuda_sums_four_values_at_once_for_every_thread(size):
+    values = np.random.default_rng(0).integers(-99, 99, (size, 4)).astype("f4")
+    assert run_block(size, lambda words, lane: words.totals(*values[lane])) == [tuple(values.sum(axis=0))] * size
+
+
 def test_a_cuda_block_takes_each_task_that_is_left_and_its_reductions_spare_the_ticket():
     entry = pytest.importorskip("gpubench.solvers.backends.cuda", exc_type=ImportError)._run_tasks
     taken = np.array([2])

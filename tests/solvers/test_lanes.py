@@ -5,7 +5,7 @@ import inspect
 import numpy as np
 import pytest
 
-from gpubench.solvers import forest, lasso, mlp, smo
+from gpubench.solvers import forest, lasso_descent, mlp, smo
 from gpubench.solvers.backends.cpu import Cpu
 from tests.cuda.agreement import check_kept_model, check_preparation
 from tests.solvers.lanes import Lanes, RaceError
@@ -71,7 +71,7 @@ def test_smo_finishes_an_admm_start_on_several_lanes(monkeypatch):
 @pytest.mark.parametrize(
     ("algorithm", "function"),
     [
-        ("lasso", lasso.extrapolate),
+        ("lasso", lasso_descent.descend),
         ("svm-linear", smo.move_pair),
         ("forest", forest.grow_tree_group),
         ("tree", forest.grow_tree),

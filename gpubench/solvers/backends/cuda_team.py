@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from numpy import float64, int64, uint32, uint64
+from numpy import float32, float64, int64, uint32, uint64
 
 from gpubench.solvers.backends.kernel import Function
 from gpubench.solvers.backends.team import WARP, Array, Scalar
@@ -12,7 +12,7 @@ WHOLE_WARP = 0xFFFFFFFF
 
 def shared_bytes(size: int) -> int:
     """What a launch must give each block for its reductions."""
-    return 8 * (size // WARP)
+    return 16 * (size // WARP)
 
 
 def cuda_team(cuda: Any, size: int) -> dict[str, Function]:
@@ -57,6 +57,24 @@ def cuda_team(cuda: Any, size: int) -> dict[str, Function]:
 
         return reduce
 
+    def totals(a: Scalar, b: Scalar, c: Scalar, d: Scalar) -> tuple[Scalar, Scalar, Scalar, Scalar]:
+        # Twice a lane hands half of its sums to a partner, which leaves each quarter of a warp one sum to finish.
+        upper, odd = cuda.threadIdx.x & 16, cuda.threadIdx.x & 8
+        first = (c if upper else a) + cuda.shfl_xor_sync(WHOLE_WARP, a if upper else c, 16)
+        second = (d if upper else b) + cuda.shfl_xor_sync(WHOLE_WARP, b if upper else d, 16)
+        value = (second if odd else first) + cuda.shfl_xor_sync(WHOLE_WARP, first if odd else second, 8)
+        for step in (4, 2, 1):
+            value += cuda.shfl_xor_sync(WHOLE_WARP, value, step)
+        parts = cuda.shared.array(0, float32)
+        if cuda.threadIdx.x & 7 == 0:
+            parts[uint32(cuda.threadIdx.x) >> 3] = value
+        cuda.syncthreads()
+        a, b, c, d = parts[0], parts[1], parts[2], parts[3]
+        for at in range(4, 4 * warps, 4):
+            a, b, c, d = a + parts[at], b + parts[at + 1], c + parts[at + 2], d + parts[at + 3]
+        cuda.syncthreads()
+        return a, b, c, d
+
     def count_before(flag: Scalar) -> tuple[Scalar, Scalar]:
         raised = uint32(cuda.ballot_sync(WHOLE_WARP, flag))
         earlier = uint32((1 << cuda.threadIdx.x) - 1)
@@ -85,6 +103,7 @@ def cuda_team(cuda: Any, size: int) -> dict[str, Function]:
         "mine": mine,
         "sync": sync,
         "total": reduction(device_function(add), float64),
+        "totals": totals,
         "largest": reduction(device_function(larger), int64),
         "count_before": count_before,
         "sum_before": sum_before,

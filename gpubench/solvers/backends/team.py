@@ -4,7 +4,8 @@ A team of lanes solves one task. On CUDA a team is a thread block; on the CPU it
 compiler turns into SIMD. A solver shares out a loop with `mine(n)` and orders memory with
 `sync`. The definitions here are those for one lane; `cuda_team` replaces them by name.
 
-Every lane must reach each `sync`, `total`, `largest`, `count_before` and `sum_before`. The first three are barriers.
+Every lane must reach each `sync`, `total`, `totals`, `largest`, `count_before` and `sum_before`. The first four are
+barriers.
 """
 
 from typing import Any
@@ -46,6 +47,11 @@ def sync() -> None:
 def total(value: Scalar) -> Scalar:
     """The sum over the team, in float64."""
     return float64(value)
+
+
+def totals(a: Scalar, b: Scalar, c: Scalar, d: Scalar) -> tuple[Scalar, Scalar, Scalar, Scalar]:
+    """Four float32 sums over the team, which on CUDA cost little more than one `total`."""
+    return float32(total(a)), float32(total(b)), float32(total(c)), float32(total(d))
 
 
 def largest(key: Scalar) -> Scalar:
