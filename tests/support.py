@@ -12,7 +12,7 @@ from gpubench import solvers
 from gpubench.engines.batched import Batched
 from gpubench.engines.fit_by_fit import FitByFit
 from gpubench.io.dataset import GAP
-from gpubench.learners import LEARNERS_BY_TASK
+from gpubench.learners import LEARNERS, LEARNERS_BY_TASK
 from gpubench.learners.batch import Batch
 from gpubench.preprocessing.preprocessor import FEATURE_COUNTS, Preprocessor
 from gpubench.solvers.backends.cpu import Cpu
@@ -26,6 +26,8 @@ KERNELS = {
     for kernel in vars(importlib.import_module(module.name)).values()
     if isinstance(kernel, Kernel)
 }
+BATCHED = [name for name, learner in LEARNERS.items() if learner.is_batched]
+FOR_OTHER_TASKS = [(task, name) for task in ("multiclass", "regression") for name in LEARNERS_BY_TASK[task]]
 
 
 def genotypes(rows=240, markers=60, seed=0, carriers=0.25):
@@ -55,6 +57,9 @@ def classes_of(values, count=4, seed=0):
     rng, X = np.random.default_rng(seed), values[:, :8] - values[:, :8].mean(axis=0)
     merits = X @ rng.normal(size=(X.shape[1], count))
     return (merits / merits.std(axis=0) + rng.normal(0, 0.4, merits.shape)).argmax(axis=1).astype("i2")
+
+
+LABELS_OF = {"multiclass": classes_of, "regression": trait_of}
 
 
 def full_sibs(families=20, size=10, markers=1500, seed=0):

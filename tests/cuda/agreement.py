@@ -52,6 +52,8 @@ CASES = {
     "forest, balanced": Case("forest", {"trees": (9,), "mtry": (3, 70), "balanced": True}, tolerance=0),
     "tree": Case("tree", {"min_leaf": (1, 5), "balanced": True}, tolerance=0),
     "tree, many rows": Case("tree", shapes=TALL, tolerance=0),
+    "gblup": Case("gblup", tolerance=1e-3),
+    "gblup, many markers": Case("gblup", {"balanced": True}, shapes=[(90, 200), (400, 500)], tolerance=1e-3),
     "naive-bayes": Case("naive-bayes", tolerance=1e-3),
     # RProp follows signs, so in a long run rounding sends it down another path. In five steps it must not.
     "mlp": Case("mlp", {"hidden": (3, 10), "steps": (5,)}, tolerance=0.02),

@@ -6,12 +6,11 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from gpubench.learners import LEARNERS
 from gpubench.solvers.backends.cpu import Cpu
 from gpubench.solvers.backends.cuda_team import cuda_team
 from gpubench.solvers.backends.device import no_scratch
 from tests.cuda.agreement import SMALL, check_lambdas, check_preparation
-from tests.support import KERNELS, classes_of, continuous, genotypes, problem, solve, trait_of
+from tests.support import BATCHED, KERNELS, classes_of, continuous, genotypes, problem, solve, trait_of
 
 pytest.importorskip("numba_cuda")
 HOPPER = (9, 0)
@@ -30,7 +29,7 @@ class Recorder(Cpu):
 def launches():
     recorder = Recorder()
     recorder.smo_patience = 0  # so that ADMM is needed
-    for algorithm in LEARNERS:
+    for algorithm in BATCHED:
         for data in (genotypes(60, 20), continuous(60)):
             solve(algorithm, problem(algorithm, *data), device=recorder)
     for values in (genotypes(60, 20)[0], continuous(60)[0]):

@@ -3,12 +3,13 @@
 import numpy as np
 import pytest
 
-from gpubench.learners import LEARNERS
 from gpubench.solvers.backends.cpu import Cpu
 from gpubench.solvers.backends.device import no_scratch
-from tests.cuda.agreement import SMALL, check_preparation
+from tests.cuda.agreement import SMALL, check_kept_model, check_preparation
 from tests.cuda.stand_in import Namespace, from_device
-from tests.support import continuous, genotypes, problem, solve
+from tests.support import BATCHED, FOR_OTHER_TASKS, LABELS_OF, continuous, genotypes, problem, solve
+
+QUICK = {"forest": {"trees": (20,)}}
 
 
 class Strict(Cpu):
@@ -22,14 +23,22 @@ class Strict(Cpu):
 
 
 @pytest.mark.parametrize("make", [genotypes, continuous])
-@pytest.mark.parametrize("algorithm", LEARNERS)
+@pytest.mark.parametrize("algorithm", BATCHED)
 def test_no_host_array_reaches_the_device_and_no_device_array_leaves(algorithm, make, monkeypatch):
     monkeypatch.setattr(Cpu, "smo_patience", 1)
-    grid = {"trees": (20,)} if algorithm == "forest" else {}
-    problems = [problem(algorithm, *make(rows, 15), **grid) for rows in (60, 90)]
+    problems = [problem(algorithm, *make(rows, 15), **QUICK.get(algorithm, {})) for rows in (60, 90)]
     for found, expected in zip(solve(algorithm, *problems, device=Strict()), solve(algorithm, *problems), strict=True):
         assert type(found.values) is type(found.converged) is np.ndarray
         assert np.array_equal(found.values, expected.values)
+
+
+@pytest.mark.parametrize("features", [15, 120])
+@pytest.mark.parametrize(("task", "algorithm"), [own for own in FOR_OTHER_TASKS if own[1] in BATCHED])
+def test_nor_for_many_classes_or_a_trait(task, algorithm, features):
+    values = genotypes(90, features)[0]
+    check_kept_model(
+        algorithm, problem(algorithm, values, LABELS_OF[task](values), **QUICK.get(algorithm, {})), Strict()
+    )
 
 
 @pytest.mark.parametrize("kind", ["calls", "numbers"])

@@ -4,7 +4,6 @@ from functools import partial
 
 import pytest
 
-from gpubench.learners import LEARNERS
 from gpubench.solvers.backends import open_device
 from tests.cuda.agreement import (
     CASES,
@@ -18,7 +17,7 @@ from tests.cuda.agreement import (
 )
 from tests.cuda.emulated import emulated_cuda
 from tests.cuda.test_forest_kernels import check_trees
-from tests.support import KERNELS, classes_of, continuous, genotypes, trait_of
+from tests.support import BATCHED, KERNELS, classes_of, continuous, genotypes, trait_of
 
 CHECK_OF_KERNEL = {
     "admm": partial(check_admm_starts, continuous),
@@ -34,6 +33,7 @@ CHECK_OF_KERNEL = {
     "steepest": partial(check_lambdas, genotypes),
     "mlp": partial(check_scores, CASES["mlp"], continuous),
     "rank": partial(check_scores, CASES["tree"], continuous),
+    "reml": partial(check_scores, CASES["gblup"], genotypes),
     "smo": partial(check_scores, CASES["svm-radial"], genotypes),
     "moments": partial(check_scores, CASES["mlp"], continuous),
     "count": partial(check_preparation, "calls"),
@@ -63,7 +63,7 @@ def test_prepared_matrices_are_the_cpus(kind, cuda_and_shapes):
 
 
 @pytest.mark.parametrize("make", [genotypes, continuous])
-@pytest.mark.parametrize("algorithm", LEARNERS)
+@pytest.mark.parametrize("algorithm", BATCHED)
 def test_a_model_fitted_on_cuda_scores_on_the_host(algorithm, make, cuda_and_shapes):
     cuda, shapes = cuda_and_shapes
     check_kept_model(algorithm, next(CASES[algorithm].problems(make, shapes[-1:])), cuda)

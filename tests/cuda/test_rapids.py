@@ -14,7 +14,7 @@ import gpubench
 from gpubench.learners import LEARNERS
 from gpubench.runner import executors, plan, several_gpus
 from gpubench.solvers.backends import open_device
-from tests.support import continuous, genotypes, problem, solve, without_timings
+from tests.support import BATCHED, continuous, genotypes, problem, solve, without_timings
 
 pytestmark = pytest.mark.gpu
 STUDY = {"noise": "0,0.2", "repeats": 4, "inner_folds": 3, "report": False, "quiet": True}
@@ -32,7 +32,7 @@ def assert_same_rows(found, expected):
 
 
 def test_a_study_predicts_as_on_the_cpu(tmp_path):
-    study = STUDY | {"models": list(LEARNERS)}
+    study = STUDY | {"models": BATCHED}
     found, expected = (gpubench.run(*genotypes(600), **study, device=on, out=tmp_path / on) for on in ("cuda", "cpu"))
     assert set(found.rows["device"]) == {"cuda"}
     agreement = agreement_by_class(found, expected)

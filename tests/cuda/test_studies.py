@@ -8,9 +8,11 @@ import pandas as pd
 import pytest
 
 import gpubench
+from gpubench.learners import LEARNERS_BY_TASK
 from gpubench.rna import read_fasta
 from gpubench.study import hardware
 from tests.cuda.emulated import emulated_cuda
+from tests.support import BATCHED, LABELS_OF, genotypes, with_gaps
 
 KEYS = ["dataset", "negatives", "feature_set", "noise", "repeat", "model", "sample"]
 
@@ -65,3 +67,28 @@ def test_the_factorial_preset_on_real_hairpins(cuda, public_data, tmp_path, monk
     sets = {"positives": [tmp_path / "human.fa"], "negatives": [tmp_path / "pseudo.fa", "rowshuf"]}
     smaller = {"repeats": 1, "shuffles": 3, "set": ["forest.trees=16", "mlp.steps=20"], "predictions": True}
     assert_predicts_as_the_cpu(tmp_path, preset="factorial", **sets, **smaller)
+
+
+@pytest.mark.parametrize("task", LABELS_OF)
+def test_many_classes_and_a_trait(cuda, tmp_path, task):
+    calls = with_gaps(values := genotypes(150, 30)[0], 0.01)
+    models = {
+        name: {"forest": {"trees": 8}, "mlp": {"steps": 5}}.get(name, {})
+        for name in LEARNERS_BY_TASK[task]
+        if name in BATCHED
+    }
+    study = {
+        "models": models,
+        "noise": 0.1,
+        "repeats": 1,
+        "inner_folds": 2,
+        "min_call_rate": 0.8,
+        "report": False,
+        "quiet": True,
+    }
+    found, expected = (
+        gpubench.run(calls, LABELS_OF[task](values), **study, task=task, device=device, out=tmp_path / device)
+        for device in ("cuda", "cpu")
+    )
+    assert (set(found.rows["device"]), set(found.rows["status"])) == ({"cuda"}, {"ok"})
+    np.testing.assert_allclose(found.rows[found.metric], expected.rows[found.metric], atol=0.03)

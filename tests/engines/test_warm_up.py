@@ -11,12 +11,13 @@ from gpubench._utils.threads import using_threads
 from gpubench.engines import Placement, open_engine, warm_up
 from gpubench.learners import LEARNERS
 from gpubench.solvers.backends.cpu import Cpu
+from tests.support import BATCHED
 
 ON_CPU = Placement("batched", "cpu")
 
 
 @pytest.mark.parametrize("calls", [True, False])
-@pytest.mark.parametrize("algorithm", LEARNERS)
+@pytest.mark.parametrize("algorithm", BATCHED)
 def test_the_easy_problem_ranks_its_classes_apart(algorithm, calls):
     batch, answer = warm_up.easy_batch(LEARNERS[algorithm], "cpu", calls), warm_up.EASY_LABELS[-10:]
     scores = open_engine(ON_CPU, LEARNERS[algorithm]).solve(batch).scores.ravel()
@@ -39,7 +40,7 @@ def test_what_a_process_compiles_serves_a_real_problem(tmp_path):
 import subprocess, sys
 from gpubench.solvers import mlp
 from gpubench.solvers.backends import cpu
-from tests.support import continuous, problem, solve
+from tests.support import BATCHED, continuous, problem, solve
 assert cpu.Cpu().can_compile_ahead(mlp.KERNEL)
 subprocess.run([sys.executable, "-P", "-m", "gpubench.engines.warm_up", "mlp", "cpu", "False"], check=True)
 assert not cpu.Cpu().can_compile_ahead(mlp.KERNEL)

@@ -10,10 +10,10 @@ from unittest.mock import patch
 import numpy as np
 
 import gpubench
-from gpubench.learners import LEARNERS
+from gpubench.learners import LEARNERS, LEARNERS_BY_TASK
 from gpubench.resampling import PROTOCOL_VERSION
 from gpubench.rna import cache, compute_features
-from tests.support import awkward, continuous, flipped, genotypes, problem, solve
+from tests.support import FOR_OTHER_TASKS, LABELS_OF, awkward, continuous, flipped, genotypes, problem, solve
 
 VALUES = Path(__file__).with_name("values.json")
 HAIRPIN = "UGGGAUGAGGUAGUAGGUUGUAUAGUUUUAGGGUCACACCCACCACUGGGAGAUAACUAUACAAUCUACUGUCUUUCCUA"  # hsa-let-7a-1
@@ -24,6 +24,25 @@ def of_learner(name):
     grid = {"steps": (5,)} if name == "mlp" else {}
     data = [(X, flipped(y, 0.1)) for X, y in (genotypes(90, 12), continuous(90, 5))]
     return np.concatenate([solve(name, problem(name, *own, **grid)).values[:, :3].ravel() for own in data])
+
+
+def of_learner_for(task, name):
+    grid = {"mlp": {"steps": (5,)}, "forest": {"trees": (20,)}, "boosting": {"trees": (5,)}}.get(name, {})
+    data = [(X, LABELS_OF[task](X)) for X, _ in (genotypes(90, 12), continuous(90, 5))]
+    found = [solve(name, problem(name, X, y / 12 if task == "regression" else y, **grid)).values for X, y in data]
+    return np.concatenate([own[:: -(-len(own) // 4), :2].ravel() for own in found])
+
+
+def of_protocol_for(task):
+    """GBLUP has no tuning and no draws of its own."""
+    values = continuous(90, 8)[0]
+    study = {"models": "gblup", "repeats": 1, "inner_folds": 3, "noise": 0.2, "remedies": "none,clean", "device": "cpu"}
+    with tempfile.TemporaryDirectory() as folder:
+        results = gpubench.run(
+            values, LABELS_OF[task](values), task=task, **study, report=False, quiet=True, out=folder
+        )
+        noisy = results.splits[["noisy_label", "inner_fold"]].astype(float).fillna(0)
+        return np.append(results.rows[results.metric], np.arange(len(noisy)) @ noisy)
 
 
 def of_protocol():
@@ -47,7 +66,12 @@ def of_hairpin_features():
 
 VERSIONED = {
     **{f"{name} {learner.version}": partial(of_learner, name) for name, learner in LEARNERS.items()},
+    **{
+        f"{name} {LEARNERS_BY_TASK[task][name].version}, {task}": partial(of_learner_for, task, name)
+        for task, name in FOR_OTHER_TASKS
+    },
     f"protocol {PROTOCOL_VERSION}": of_protocol,
+    **{f"protocol {PROTOCOL_VERSION}, {task}": partial(of_protocol_for, task) for task in LABELS_OF},
     f"hairpin features {cache.FOLDS_VERSION}.{cache.FEATURES_VERSION}": of_hairpin_features,
 }
 

@@ -11,15 +11,14 @@ import pandas as pd
 import pytest
 
 import gpubench
-from gpubench.learners import LEARNERS
 from gpubench.solvers.backends.cpu import Cpu
 from tests.cuda.agreement import check_kept_model
-from tests.support import continuous, flipped, frame, genotypes, problem
+from tests.support import BATCHED, continuous, flipped, frame, genotypes, problem
 
 
 @pytest.mark.parametrize("balanced", [False, True])
 @pytest.mark.parametrize("make", [genotypes, continuous])
-@pytest.mark.parametrize("algorithm", LEARNERS)
+@pytest.mark.parametrize("algorithm", BATCHED)
 def test_the_kept_model_scores_as_the_solver_does(algorithm, make, balanced):
     values, labels = make(300, 150 if balanced else 9)
     values = values + (10**6 if make is continuous else 0)

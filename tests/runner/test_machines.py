@@ -17,7 +17,7 @@ from gpubench.runner.plan import Plan
 from gpubench.solvers.stack import Shape
 from gpubench.study.hardware import Hardware, count_gpus, place
 from gpubench.timing import sampling
-from tests.support import batch_of, continuous, genotypes, problem
+from tests.support import BATCHED, batch_of, continuous, genotypes, problem
 
 LAPTOP = Hardware("x86_64", 8, 16 * 10**9, None, 0, "there is none", has_cuml=False)
 WORKSTATION = replace(LAPTOP, gpu="H100", gpu_bytes=80 * 10**9, has_cuml=True)
@@ -41,8 +41,8 @@ def test_auto_is_batched_where_it_fits_and_fit_by_fit_where_not():
 
 
 def test_under_cuml_the_models_that_it_lacks_run_batched():
-    found = placed(WORKSTATION, HERD, engine="cuml", models=list(LEARNERS))
-    assert {name for name, where in found.items() if where == "batched on cuda"} == {"mlp", "one-class"}
+    found = placed(WORKSTATION, HERD, engine="cuml", models=BATCHED)
+    assert {name for name, where in found.items() if where == "batched on cuda"} == {"gblup", "mlp", "one-class"}
     assert set(found.values()) == {"batched on cuda", "cuml on cuda"}
 
 
