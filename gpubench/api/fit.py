@@ -8,30 +8,30 @@ from gpubench._utils.threads import using_threads
 from gpubench.estimators.fitted_model import FittedModel
 from gpubench.report.phrases import NAMES, figure
 from gpubench.report.views import CONTEXT, View
-from gpubench.runner.refit import choose_cell, refit
+from gpubench.runner.refit import choose_levels, refit
 from gpubench.stats.run_tables import RunTables
 from gpubench.study import EXTERNAL
 
 
 def fit_from(run: RunTables, estimators: dict[str, Any], settings: dict[str, Any]) -> FittedModel:
     """`estimators` are the user's own, by name, if the run was made in this process."""
-    cell = choose_cell(run, settings)
-    estimator = settings["estimator"] if settings.get("estimator") is not None else estimators.get(cell["model"])
+    levels = choose_levels(run, settings)
+    estimator = settings["estimator"] if settings.get("estimator") is not None else estimators.get(levels["model"])
     with using_threads(settings.get("threads")):
-        return refit(run, cell, _cautions(run, cell), estimator, settings.get("device") or "auto")
+        return refit(run, levels, _cautions(run, levels), estimator, settings.get("device") or "auto")
 
 
-def _cautions(run: RunTables, cell: dict[str, str]) -> list[str]:
-    cells = run.summary.merge(pd.DataFrame([cell])).query(f"scheme != '{EXTERNAL}'")
-    own, cautions = cells.nsmallest(1, "noise").iloc[0], []
-    view = View(run, cells[CONTEXT].drop_duplicates(), shown_remedy=cell["remedy"])
-    if view.rates and cell["model"] not in view.better_than_guessing:
+def _cautions(run: RunTables, levels: dict[str, str]) -> list[str]:
+    entries = run.summary.merge(pd.DataFrame([levels])).query(f"scheme != '{EXTERNAL}'")
+    own, cautions = entries.nsmallest(1, "noise").iloc[0], []
+    view = View(run, entries[CONTEXT].drop_duplicates(), shown_remedy=levels["remedy"])
+    if view.rates and levels["model"] not in view.better_than_guessing:
         cautions.append(
-            f"In its study, {cell['model']} was no better than chance (a {NAMES[view.main]} of "
+            f"In its study, {levels['model']} was no better than chance (a {NAMES[view.main]} of "
             f"{figure(view.main, own[f'{view.main}_mean'])}). Do not act on its calls."
         )
-    if cell["negatives"] in run.shuffled_negatives:
-        start = f"This model learnt from shuffled negatives ({cell['negatives']})"
+    if levels["negatives"] in run.shuffled_negatives:
+        start = f"This model learnt from shuffled negatives ({levels['negatives']})"
         cautions.append(
             f"{start}, and was never tested on real ones. It may call most real negatives positive."
             if pd.isna(own["real_tnr_mean"])

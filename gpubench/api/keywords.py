@@ -44,7 +44,7 @@ class PartKeywords(TypedDict, total=False):
 class FileKeywords(TypedDict, total=False):
     id: Annotated[str, Help("The column of sample ids.", "COLUMN")]
     ignore: Annotated[Names, Help("Columns or variants to leave out.", "COLUMNS")]
-    gap: Annotated[Names, Help("Further cells that mean a missing value.", "VALUES")]
+    gap: Annotated[Names, Help("Further words that mean a missing value.", "VALUES")]
     codes: Annotated[str | Mapping[str, float], Help("The value of each word among the features.", "A=0,H=1,B=2")]
     categories: Annotated[Names, Help("Columns to read as categories.", "COLUMNS")]
     kind: Annotated[Literal["genotypes", "continuous"], Help("What the values are.")]

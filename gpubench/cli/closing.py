@@ -21,13 +21,13 @@ GAP = 2  # spaces between columns
 
 
 def print_closing(results: Results, folder: Path, *, page: bool = False) -> None:
-    console, (what, cells) = plain_console(), closing_cells(results.summary)
+    console, (what, means) = plain_console(), closing_means(results.summary)
     simulated = simulated_note(results.info)
     console.print(
         printable(f"\n{what} on clean test labels: {subject(results.info)}" + f". {simulated}." * bool(simulated))
     )
-    for models in _side_by_side(cells, console.width):
-        console.print(_table(cells[models]), "")
+    for models in _side_by_side(means, console.width):
+        console.print(_table(means[models]), "")
     for line in (*_quality_lines(results), *_status_lines(results.rows)):
         console.print(printable(line), soft_wrap=True)
     print_answers(results, folder, page=page)
@@ -44,8 +44,8 @@ def print_answers(results: Results, folder: Path, *, page: bool) -> None:
     console.print(printable(f"\nResults are in {folder}" + f"\nThe report is {folder / PAGE}" * page), soft_wrap=True)
 
 
-def closing_cells(summary: pd.DataFrame) -> tuple[str, pd.DataFrame]:
-    """What the cells are; and their text, with a column for each model."""
+def closing_means(summary: pd.DataFrame) -> tuple[str, pd.DataFrame]:
+    """What the numbers are; and their text, with a column for each model."""
     factors = [name for name in varying(summary) if name != "model"] or ["noise"]
     main = "pearson" if "pearson_mean" in summary else "balanced_accuracy"
     title = f"Mean {NAMES[main]}{unit(main, ' (%)')}"
@@ -63,20 +63,20 @@ def closing_cells(summary: pd.DataFrame) -> tuple[str, pd.DataFrame]:
 
 def _means(summary: pd.DataFrame, factors: list[str], metric: str) -> pd.DataFrame:
     models = summary["model"].unique()
-    means = {
+    lines = {
         ", ".join(map(level, factors, levels)): own.groupby("model")[f"{metric}_mean"].mean().reindex(models)
         for levels, own in summary.groupby(factors, sort=False)
     }
-    cells = pd.DataFrame(means).T.map(lambda share: bare(metric, share).replace("100.0", "100"))
-    return cells.rename_axis(index=", ".join(factors))
+    means = pd.DataFrame(lines).T.map(lambda share: bare(metric, share).replace("100.0", "100"))
+    return means.rename_axis(index=", ".join(factors))
 
 
-def _side_by_side(cells: pd.DataFrame, width: int) -> Iterator[list[str]]:
+def _side_by_side(means: pd.DataFrame, width: int) -> Iterator[list[str]]:
     """As many models at a time as fit with no name broken."""
-    labels = _width([cells.index.name, *cells.index])
+    labels = _width([means.index.name, *means.index])
     models: list[str] = []
-    for model in cells:
-        if models and labels + sum(GAP + _width([own, *cells[own]]) for own in (*models, model)) > width:
+    for model in means:
+        if models and labels + sum(GAP + _width([own, *means[own]]) for own in (*models, model)) > width:
             yield models
             models = []
         models.append(model)
@@ -87,12 +87,12 @@ def _width(texts: list[str]) -> int:
     return max(cell_len(printable(text)) for text in texts)
 
 
-def _table(cells: pd.DataFrame) -> Table:
+def _table(means: pd.DataFrame) -> Table:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, GAP - 1))
-    table.add_column(cells.index.name, overflow="fold")
-    for model in cells:
+    table.add_column(means.index.name, overflow="fold")
+    for model in means:
         table.add_column(printable(model), justify="right", overflow="fold")
-    for label, *values in cells.itertuples():
+    for label, *values in means.itertuples():
         table.add_row(printable(label), *values)
     return table
 

@@ -22,13 +22,13 @@ FEW = 20  # test samples of a class; below it, one of them moves a rate by over 
 
 
 def cautions(results: RunTables) -> list[Note]:
-    rows, cells = results.rows, with_results(with_sizes(results.summary, results))
-    is_below = _is_below_chance(cells, main_metric(results))
+    rows, entries = results.rows, with_results(with_sizes(results.summary, results))
+    is_below = _is_below_chance(entries, main_metric(results))
     return [
         *_failed(rows),
-        *_single_split(cells),
-        *(_worse_than_the_mean if results.task == "regression" else _majority)(cells[~is_below], cells),
-        *_below_chance(cells[is_below], cells, results),
+        *_single_split(entries),
+        *(_worse_than_the_mean if results.task == "regression" else _majority)(entries[~is_below], entries),
+        *_below_chance(entries[is_below], entries, results),
         *(
             _separation(results)
             if results.task == "binary"
@@ -36,40 +36,40 @@ def cautions(results: RunTables) -> list[Note]:
             if results.task == "regression"
             else ()
         ),
-        *(_few_of_a_class(cells) if results.task == "binary" else _few_test_samples(cells)),
+        *(_few_of_a_class(entries) if results.task == "binary" else _few_test_samples(entries)),
         *_edges(results),
         *_unconverged(rows),
     ]
 
 
-def _majority(judged: pd.DataFrame, cells: pd.DataFrame) -> Iterator[Note]:
+def _majority(judged: pd.DataFrame, entries: pd.DataFrame) -> Iterator[Note]:
     majority = majority_share(judged)
     idle = judged[judged["accuracy_mean"] - majority < LEAST_GAIN * (1 - majority)]
     if len(idle):
         shares = span(majority[idle.index].min(), majority[idle.index].max(), ".1%")
-        size, instead = ("larger", "TPR and TNR") if "tpr_mean" in cells else ("largest", "balanced accuracy")
+        size, instead = ("larger", "TPR and TNR") if "tpr_mean" in entries else ("largest", "balanced accuracy")
         yield Note(
             "Accuracy at the majority share",
             f"Always naming the {size} class scores {shares}. Accuracy is little or no better for "
-            f"{_where(idle, cells)}. Read {instead} instead.",
+            f"{_where(idle, entries)}. Read {instead} instead.",
         )
 
 
-def _worse_than_the_mean(judged: pd.DataFrame, cells: pd.DataFrame) -> Iterator[Note]:
-    if len(worse := judged[(judged["r2_mean"] < -LEAST_LOSS) & (judged["noise"] == cells["noise"].min())]):
+def _worse_than_the_mean(judged: pd.DataFrame, entries: pd.DataFrame) -> Iterator[Note]:
+    if len(worse := judged[(judged["r2_mean"] < -LEAST_LOSS) & (judged["noise"] == entries["noise"].min())]):
         yield Note(
             "Further off than the mean",
-            f"Predicting the mean for every sample would give smaller errors than {_where(worse, cells)}. Such "
+            f"Predicting the mean for every sample would give smaller errors than {_where(worse, entries)}. Such "
             "predictions may still put samples in order, but do not take their values at face value.",
         )
 
 
-def _is_below_chance(cells: pd.DataFrame, metric: str) -> pd.Series:
-    highest = cells[f"{metric}_high"].fillna(cells[f"{metric}_mean"] + stray_of_guessing(cells))
-    return (highest - result_of_guessing(cells)).round(9) < 0
+def _is_below_chance(entries: pd.DataFrame, metric: str) -> pd.Series:
+    highest = entries[f"{metric}_high"].fillna(entries[f"{metric}_mean"] + stray_of_guessing(entries))
+    return (highest - result_of_guessing(entries)).round(9) < 0
 
 
-def _below_chance(below: pd.DataFrame, cells: pd.DataFrame, results: RunTables) -> Iterator[Note]:
+def _below_chance(below: pd.DataFrame, entries: pd.DataFrame, results: RunTables) -> Iterator[Note]:
     if len(below):
         study, metric = results.info["study"], main_metric(results)
         pooled = study["negative_shuffle"] == "pooled" and any(
@@ -85,7 +85,7 @@ def _below_chance(below: pd.DataFrame, cells: pd.DataFrame, results: RunTables) 
             {"binary": "50%", "regression": "0"}.get(results.task, "that of guessing"),
         )
         text = (
-            f"{capital(NAMES[metric])} is clearly under {chance}, down to {lowest}, for {_where(below, cells)}. "
+            f"{capital(NAMES[metric])} is clearly under {chance}, down to {lowest}, for {_where(below, entries)}. "
             f"{advice}"
         )
         yield Note("Below chance", text)
@@ -133,26 +133,26 @@ def _near_copies(results: RunTables) -> Iterator[Note]:
         yield Note("One feature nearly gives the trait", f"{joined(found, NAMED_FEATURES)}. {advice}")
 
 
-def _few_test_samples(cells: pd.DataFrame) -> Iterator[Note]:
-    column, of_what = ("smallest", " of its rarest class") if "smallest" in cells else ("rows", "")
-    if len(few := cells[cells[column] < FEW]):
+def _few_test_samples(entries: pd.DataFrame) -> Iterator[Note]:
+    column, of_what = ("smallest", " of its rarest class") if "smallest" in entries else ("rows", "")
+    if len(few := entries[entries[column] < FEW]):
         held = f"A test part of {joined(few['dataset'].unique())} holds as few as {few[column].min():.3g} samples"
         effect = "that class's recall" if of_what else "every result"
         yield Note("Very few test samples", f"{held}{of_what} on average, so {effect} varies much by chance.")
 
 
-def _few_of_a_class(cells: pd.DataFrame) -> Iterator[Note]:
+def _few_of_a_class(entries: pd.DataFrame) -> Iterator[Note]:
     for column, noun, metric in (("test_positives", "positive", "TPR"), ("test_negatives", "negative", "TNR")):
-        if len(few := cells[cells[column] < FEW]):
+        if len(few := entries[entries[column] < FEW]):
             fewest = few[column].min()
             held = f"A test part of {joined(few['dataset'].unique())} holds as few as {fewest:.3g} on average"
             effect = f"one of them moves {metric} by {100 / max(fewest, 1):.0f} points"
             yield Note(f"Very few test {noun}s", f"{held}, so {effect}.")
 
 
-def _single_split(cells: pd.DataFrame) -> Iterator[Note]:
-    if len(single := cells[cells["splits"] - cells["failed"] < 2]):
-        which = "The results rest" if len(single) == len(cells) else f"The results of {_where(single, cells)} rest"
+def _single_split(entries: pd.DataFrame) -> Iterator[Note]:
+    if len(single := entries[entries["splits"] - entries["failed"] < 2]):
+        which = "The results rest" if len(single) == len(entries) else f"The results of {_where(single, entries)} rest"
         yield Note("One split", f"{which} on a single split, and so have no interval and no test.")
 
 
@@ -187,13 +187,13 @@ def _fits_that_are(status: str, rows: pd.DataFrame) -> str:
     return joined(f"{some:,} of {fits:,} fits of {model}" for model, some, fits in counts.itertuples() if some)
 
 
-def _where(some: pd.DataFrame, cells: pd.DataFrame) -> str:
+def _where(some: pd.DataFrame, entries: pd.DataFrame) -> str:
     """The models concerned, and any level to which their trouble is confined."""
-    settings, others = cells["model"].value_counts(), factors_but("model")
+    conditions, others = entries["model"].value_counts(), factors_but("model")
     models = joined(
-        f"{model}{f' ({count:,} of {settings[model]:,} settings)' * int(settings[model] > 1)}"
+        f"{model}{f' ({count:,} of {conditions[model]:,} conditions)' * int(conditions[model] > 1)}"
         for model, count in some["model"].value_counts().items()
     )
-    confined = [name for name in others if some[name].nunique() == 1 < cells[name].nunique()]
+    confined = [name for name in others if some[name].nunique() == 1 < entries[name].nunique()]
     only = joined(f"{NAMES[name]} {level(name, some[name].iloc[0])}" for name in confined)
     return f"{models}, only with {only}" if only else models

@@ -219,7 +219,8 @@ def _statistics(results: RunTables, study: dict[str, Any]) -> Iterator[str]:
         if table["p"].notna().any():
             yield (
                 f"{what} was tested in {NAMES[results.metric]} by two-sided paired t-tests with that correction "
-                "and no less variance than the test samples allow. P-values were adjusted stepwise within each setting."
+                "and no less variance than the test samples allow. P-values were adjusted stepwise within each "
+                "condition."
             )
     if results.breakdown["highest_rate"].notna().any():
         judged = "true positive rate" if results.task == "binary" else NAMES[main_metric(results)]
@@ -228,7 +229,7 @@ def _statistics(results: RunTables, study: dict[str, Any]) -> Iterator[str]:
             "above zero, and breaks at the lowest rate from which it stays below."
         )
     if len(varying(results.summary)) > 1:
-        yield "Factors were compared by rank sums on shared cells, and by sequential sums of squares."
+        yield "Factors were compared by rank sums on shared entries, and by sequential sums of squares."
     if failed := len(results.failed):
         yield f"Of {counted(len(results.rows), 'fit')}, {failed:,} failed and were left out."
 

@@ -112,8 +112,8 @@ def level(factor: str, value: Any) -> str:
     return rate(value) if factor == "noise" else RELATIVES[value] if factor == "relatives" else str(value)
 
 
-def setting_name(cell: pd.Series, factors: Iterable[str]) -> str:
-    return ", ".join(level(factor, cell[factor]) for factor in factors)
+def condition_name(entry: pd.Series, factors: Iterable[str]) -> str:
+    return ", ".join(level(factor, entry[factor]) for factor in factors)
 
 
 def points(difference: float) -> str:

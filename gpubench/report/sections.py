@@ -88,8 +88,8 @@ def _noise(canvas: Canvas, view: View) -> Iterator[Block]:
 
 
 def _test_set(canvas: Canvas, view: View) -> Iterator[Block]:
-    if len(cells := on_test_set(view)):
-        yield tables.external_table(view, cells)
+    if len(entries := on_test_set(view)):
+        yield tables.external_table(view, entries)
 
 
 def _features(canvas: Canvas, view: View) -> Iterator[Block]:

@@ -15,13 +15,13 @@ from gpubench.report.phrases import (
     amount,
     bare,
     capital,
+    condition_name,
     interval,
     joined,
     level,
     number,
     p_value,
     rate,
-    setting_name,
     span,
     unit,
 )
@@ -54,7 +54,7 @@ ERRORS: dict[str, tuple[tuple[str, ...], str]] = {
 @dataclass(frozen=True)
 class PageTable:
     caption: str
-    cells: pd.DataFrame
+    body: pd.DataFrame
     labels: int = 1  # how many columns, from the left, name the row
     folded: bool = False
 
@@ -82,10 +82,10 @@ def ranking_table(view: View) -> PageTable:
     return PageTable(caption, pd.DataFrame({name: list(values) for name, values in columns.items()}))
 
 
-def _metric_columns(view: View, cells: pd.DataFrame) -> dict[str, list[str]]:
+def _metric_columns(view: View, entries: pd.DataFrame) -> dict[str, list[str]]:
     return {
         capital(NAMES[name]): list(
-            map(partial(interval, name), *(cells[f"{name}_{end}"] for end in ("mean", "low", "high")))
+            map(partial(interval, name), *(entries[f"{name}_{end}"] for end in ("mean", "low", "high")))
         )
         for name in view.comparable((view.results.metric, *view.words.tabled))
     }
@@ -103,21 +103,21 @@ def _meanings(view: View) -> str:
 
 def recall_table(view: View) -> PageTable:
     classes, models = view.pool["classes"], view.ranking(view.rates[0]).index
-    cells = pd.DataFrame(
+    body = pd.DataFrame(
         {model: recalls(confusion_matrix(view.predictions_of(model), classes)) for model in models}
     ).map(number)
-    cells.insert(0, "Samples", [f"{size:,}" for size in view.pool["class_sizes"]], allow_duplicates=True)
-    cells.insert(0, "Class", classes, allow_duplicates=True)
+    body.insert(0, "Samples", [f"{size:,}" for size in view.pool["class_sizes"]], allow_duplicates=True)
+    body.insert(0, "Class", classes, allow_duplicates=True)
     caption = (
         "Each class's recall, the share of its test samples called rightly, with "
         f"{view.words.noisy(view.rates[0])}, in %."
     )
-    return PageTable(caption, cells, folded=len(cells) > 30)
+    return PageTable(caption, body, folded=len(body) > 30)
 
 
 def selection_table(view: View) -> PageTable:
     fits = {model: trait_fit(view.predictions_of(model)) for model in view.ranking(view.rates[0]).index}
-    cells = {
+    body = {
         "Model": list(fits),
         "Slope": [bare("r2", own.slope) for own in fits.values()],
         f"True top {TOP_SHARE:.0%} picked, %": [number(own.top_picked) for own in fits.values()],
@@ -127,46 +127,46 @@ def selection_table(view: View) -> PageTable:
         "and how "
         f"many of each test part's highest {TOP_SHARE:.0%} are among the {TOP_SHARE:.0%} that are predicted highest."
     )
-    return PageTable(caption, pd.DataFrame(cells))
+    return PageTable(caption, pd.DataFrame(body))
 
 
 def breakdown_table(view: View) -> PageTable:
     found, metric = view.own(view.results.breakdown), TASKS[view.results.task].noise_metric
     verdicts, name = [capital(breakdown_in_words(own)) for _, own in found.iterrows()], NAMES[metric]
     clean = found[f"clean_{metric}"].map(partial(bare, metric))
-    cells = {"Model": found["model"], f"Clean {name}{unit(metric)}": clean, "Breakdown": verdicts}
+    body = {"Model": found["model"], f"Clean {name}{unit(metric)}": clean, "Breakdown": verdicts}
     caption = (
         f"A model holds where its {name} is clearly over 80% of its clean {name}, and breaks where it is clearly under."
     )
-    return PageTable(caption, pd.DataFrame(cells))
+    return PageTable(caption, pd.DataFrame(body))
 
 
 def error_table(view: View) -> PageTable:
     metrics, caption = ERRORS[view.results.task]
     if not view.comparable(metrics):
         metrics, caption = ("r2",), capital(MEANINGS["r2"])
-    means = view.cells.set_index(["model", "noise"])[[f"{name}_mean" for name in metrics]]
+    means = view.entries.set_index(["model", "noise"])[[f"{name}_mean" for name in metrics]]
     means, written = means.set_axis([NAMES[name] for name in metrics], axis=1), partial(bare, metrics[0])
     caption += _scope(view)
     if len(view.rates) == 1:
         ranked = means.droplevel("noise").loc[view.ranking(view.rates[0]).index]
         return PageTable(f"{caption}.", ranked.map(written).reset_index(names="Model"))
     wide = means.stack().unstack("noise").reindex(pd.MultiIndex.from_product([means.index.unique("model"), means]))
-    cells = wide.map(written).rename(columns=rate).reset_index(names=["Model", "Error"])
+    body = wide.map(written).rename(columns=rate).reset_index(names=["Model", "Error"])
     caption += f", by the share of training {view.words.labels} {view.words.spoilt}."
-    return PageTable(caption, cells, labels=2, folded=len(cells) > 30)
+    return PageTable(caption, body, labels=2, folded=len(body) > 30)
 
 
 def group_table(view: View, model: str) -> PageTable:
     groups = view.own(view.results.groups)
     groups = groups[(groups["model"] == model) & (groups["noise"] == view.rates[0])]
-    cells = {"Group": groups["group"], "Samples tested": groups["samples"].map("{:,}".format)}
-    cells |= {capital(NAMES[name]): groups[name].map(partial(bare, name)) for name in GROUP_METRICS[view.results.task]}
+    body = {"Group": groups["group"], "Samples tested": groups["samples"].map("{:,}".format)}
+    body |= {capital(NAMES[name]): groups[name].map(partial(bare, name)) for name in GROUP_METRICS[view.results.task]}
     caption = (
         f"Each of your groups, as {model} calls it with {view.words.noisy(view.rates[0])}{unit(view.main, ', in %')}. "
         "groups.csv has every model."
     )
-    return PageTable(caption, pd.DataFrame(cells).head(MOST_GROUPS), folded=len(groups) > 15)
+    return PageTable(caption, pd.DataFrame(body).head(MOST_GROUPS), folded=len(groups) > 15)
 
 
 def importance_table(view: View, model: str) -> PageTable:
@@ -190,27 +190,30 @@ def importance_table(view: View, model: str) -> PageTable:
     return PageTable(caption, pd.DataFrame(columns).dropna(axis=1, how="all").astype(object).fillna(""))
 
 
-def external_table(view: View, cells: pd.DataFrame) -> PageTable:
-    columns = {"Model": cells.index.get_level_values("model"), "Noise": cells.index.get_level_values("noise").map(rate)}
-    columns |= {title: own for title, own in _metric_columns(view, cells).items() if set(own) != {MISSING}}
+def external_table(view: View, entries: pd.DataFrame) -> PageTable:
+    columns = {
+        "Model": entries.index.get_level_values("model"),
+        "Noise": entries.index.get_level_values("noise").map(rate),
+    }
+    columns |= {title: own for title, own in _metric_columns(view, entries).items() if set(own) != {MISSING}}
     caption = (
         f"Trained on all of the study's data, and scored on the test set{unit(view.main, ', in %')}, with any 95% "
         "intervals."
     )
-    return PageTable(caption, pd.DataFrame(columns), labels=2, folded=len(cells) > 30)
+    return PageTable(caption, pd.DataFrame(columns), labels=2, folded=len(entries) > 30)
 
 
 def combination_table(results: RunTables, metric: str) -> PageTable:
     summary = results.summary
     named, lowest = [name for name in varying(summary) if name in CONTEXT], summary["noise"].min()
-    cells = summary[(summary["noise"] == lowest) & (summary["remedy"] == baseline_remedy(summary))]
-    cells = cells.sort_values("negatives", key=lambda own: own.isin(results.shuffled_negatives), kind="stable")
+    entries = summary[(summary["noise"] == lowest) & (summary["remedy"] == baseline_remedy(summary))]
+    entries = entries.sort_values("negatives", key=lambda own: own.isin(results.shuffled_negatives), kind="stable")
     means = (
-        cells.pivot_table(f"{metric}_mean", named, "model", dropna=False, sort=False)
+        entries.pivot_table(f"{metric}_mean", named, "model", dropna=False, sort=False)
         .dropna(how="all")
         .map(partial(bare, metric))
     )
-    names = [setting_name(own, named) for _, own in means.index.to_frame().iterrows()]
+    names = [condition_name(own, named) for _, own in means.index.to_frame().iterrows()]
     means.insert(0, capital(", ".join(NAMES[name] for name in named)), names, allow_duplicates=True)
     caption = (
         f"{capital(NAMES[metric])} of every model in every combination, with "
@@ -220,24 +223,24 @@ def combination_table(results: RunTables, metric: str) -> PageTable:
 
 
 def shuffled_table(means: pd.DataFrame) -> PageTable:
-    cells = (
+    body = (
         means.map(number)
         .set_axis(["TNR on shuffled", "TNR on real"], axis=1)
         .reset_index(names=["Trained against", "Model"])
     )
     caption = "Models that learnt from shuffled negatives: the share of those that they clear, and of real ones, in %."
-    return PageTable(caption, cells, labels=2)
+    return PageTable(caption, body, labels=2)
 
 
 def rank_table(ranks: pd.DataFrame) -> PageTable:
-    cells = {
+    body = {
         "Factor": [capital(NAMES[factor]) for factor in ranks["factor"]],
         "Level": list(map(level, ranks["factor"], ranks["level"])),
         "Results": ranks["results"].map("{:,}".format),
         "Rank sum": ranks["rank_sum"].map("{:,.1f}".format),
         "Mean rank": ranks["mean_rank"].map("{:,.1f}".format),
     }
-    return PageTable("The rank sums themselves.", pd.DataFrame(cells), labels=2, folded=True)
+    return PageTable("The rank sums themselves.", pd.DataFrame(body), labels=2, folded=True)
 
 
 def timing_table(timings: pd.DataFrame) -> PageTable:
@@ -261,32 +264,32 @@ def timing_table(timings: pd.DataFrame) -> PageTable:
 def sample_table(results: RunTables) -> PageTable:
     inputs = pd.DataFrame(results.info["inputs"]).drop_duplicates(["dataset", "negatives"])
     dropped = results.info["qc"]["samples_dropped"]
-    cells = _keys(inputs, ("dataset", "negatives"))
-    words = len(cells)
+    body = _keys(inputs, ("dataset", "negatives"))
+    words = len(body)
     if results.task == "binary":
         sizes = {"Positives": inputs["positives"], "Negatives": inputs["samples"] - inputs["positives"]}
     else:
         sizes = {"Samples": inputs["samples"]} | (
             {"Classes": inputs["classes"].map(len)} if "class_sizes" in inputs else {}
         )
-    cells |= {title: own.map("{:,}".format) for title, own in (sizes | {"Features": inputs["features"]}).items()}
+    body |= {title: own.map("{:,}".format) for title, own in (sizes | {"Features": inputs["features"]}).items()}
     if results.task == "regression":
-        cells |= {title: inputs[title.lower()].map(partial(bare, "rmse")) for title in ("Mean", "SD")}
+        body |= {title: inputs[title.lower()].map(partial(bare, "rmse")) for title in ("Mean", "SD")}
     if (inputs["kind"] == "genotypes").any() and not results.info["study"]["positives"]:
-        cells["Samples dropped"] = [f"{len(dropped.get(name, ())):,}" for name in inputs["dataset"]]
-    return PageTable("The data, after quality control of samples.", pd.DataFrame(cells), words, len(inputs) > 10)
+        body["Samples dropped"] = [f"{len(dropped.get(name, ())):,}" for name in inputs["dataset"]]
+    return PageTable("The data, after quality control of samples.", pd.DataFrame(body), words, len(inputs) > 10)
 
 
 def feature_table(results: RunTables) -> PageTable:
     counts = pd.DataFrame(results.info["qc"]["features"])
     rules = {"low_call_rate": "Low call rate", "constant": "Constant", "collinear": "Collinear", "kept": "Kept"}
-    cells = _keys(counts, ("dataset", "negatives", "feature_set"))
-    cells |= {title: [span(*ends) for ends in counts[name]] for name, title in rules.items()}
+    body = _keys(counts, ("dataset", "negatives", "feature_set"))
+    body |= {title: [span(*ends) for ends in counts[name]] for name, title in rules.items()}
     caption = (
         "Features dropped for too many gaps, for never varying, or for nearly repeating another (collinear); and kept. "
         "Each split judges its own training samples, so the counts run from the fewest to the most."
     )
-    return PageTable(caption, pd.DataFrame(cells), len(cells) - len(rules), len(counts) > 10)
+    return PageTable(caption, pd.DataFrame(body), len(body) - len(rules), len(counts) > 10)
 
 
 def _scope(view: View) -> str:

@@ -9,7 +9,7 @@ import pandas as pd
 from scipy.special import ndtri
 
 from gpubench.report.classes import ClassWords, class_words
-from gpubench.report.phrases import NAMES, joined, setting_name
+from gpubench.report.phrases import NAMES, condition_name, joined
 from gpubench.report.task_words import WORDS, TaskWords
 from gpubench.stats.comparisons import baseline_remedy
 from gpubench.stats.factors import varying
@@ -92,10 +92,10 @@ class View:
         return self.within(table[table["remedy"] == (self.shown_remedy or baseline_remedy(self.results.summary))])
 
     @cached_property
-    def cells(self) -> pd.DataFrame:
+    def entries(self) -> pd.DataFrame:
         """The summary by rate and model. `merit` is the study's metric, turned so that higher is better."""
-        cells = self.own(self.results.summary).dropna(subset=f"{self.main}_mean")
-        means = cells.groupby(["noise", "model"], sort=False).mean(numeric_only=True)
+        entries = self.own(self.results.summary).dropna(subset=f"{self.main}_mean")
+        means = entries.groupby(["noise", "model"], sort=False).mean(numeric_only=True)
         if self.pooled:
             means[means.filter(regex="_(low|high)$").columns] = float("nan")
         means["merit"] = sign_of(self.results.metric) * means[f"{self.results.metric}_mean"].fillna(0)
@@ -103,12 +103,12 @@ class View:
 
     @property
     def rates(self) -> list[float]:
-        return self.cells["noise"].unique().tolist()
+        return self.entries["noise"].unique().tolist()
 
     @cached_property
     def recommended(self) -> str | None:
         """Of the models that beat guessing at the lowest rate, the one with the highest mean over all rates."""
-        by_rate = self.cells.pivot_table("merit", "model", "noise", sort=False)
+        by_rate = self.entries.pivot_table("merit", "model", "noise", sort=False)
         by_rate = by_rate.fillna(
             by_rate.min() - 0.1 * np.maximum(by_rate.abs().max(), 1)
         )  # a model gains nothing by failing
@@ -132,18 +132,20 @@ class View:
     @cached_property
     def better_than_guessing(self) -> pd.Index:
         """In at least half of the contexts. The more models there are, the further the luckiest one strays."""
-        cells = with_sizes(self.own(self.results.summary), self.results).dropna(subset=f"{self.main}_mean")
-        cells = cells[cells["noise"] == self.rates[0]]
-        widening = max(ndtri(1 - ALPHA / cells["model"].nunique()) / ndtri(1 - TAIL), 1)
+        entries = with_sizes(self.own(self.results.summary), self.results).dropna(subset=f"{self.main}_mean")
+        entries = entries[entries["noise"] == self.rates[0]]
+        widening = max(ndtri(1 - ALPHA / entries["model"].nunique()) / ndtri(1 - TAIL), 1)
         name = "auc" if self.results.metric in OF_RANKING else self.main
-        chance = 0.5 if name == "auc" else result_of_guessing(cells)
-        margin = (cells[f"{name}_mean"] - cells[f"{name}_low"]).fillna(stray_of_guessing(cells))
-        shares = (cells[f"{name}_mean"] - widening * margin > chance).groupby(cells["model"]).mean()
+        chance = 0.5 if name == "auc" else result_of_guessing(entries)
+        margin = (entries[f"{name}_mean"] - entries[f"{name}_low"]).fillna(stray_of_guessing(entries))
+        shares = (entries[f"{name}_mean"] - widening * margin > chance).groupby(entries["model"]).mean()
         return shares.index[shares >= 0.5]
 
     def ranking(self, noise: float) -> pd.DataFrame:
         """The models, best first, each with its paired test against the best unless the view is pooled."""
-        ranked = self.cells[self.cells["noise"] == noise].round(12).sort_values("merit", ascending=False, kind="stable")
+        ranked = (
+            self.entries[self.entries["noise"] == noise].round(12).sort_values("merit", ascending=False, kind="stable")
+        )
         tests = self.tests(noise)
         tests = tests[(tests["model"] == ranked["model"].iloc[0]) & (not self.pooled)].set_index("against")
         tests["p"] = tests["p_leader"].fillna(tests["p_holm"])  # failed splits can put another model in the lead
@@ -163,34 +165,37 @@ class View:
         """For each model, the contexts in which the leader is significantly better."""
         tests = self.tests(noise)
         lost = tests[(tests["p_leader"] < ALPHA) & (tests["difference"] < 0)].drop_duplicates([*CONTEXT, "model"])
-        return lost["model"].value_counts().reindex(self.cells["model"].unique(), fill_value=0)
+        return lost["model"].value_counts().reindex(self.entries["model"].unique(), fill_value=0)
 
 
-def with_sizes(cells: pd.DataFrame, results: RunTables) -> pd.DataFrame:
+def with_sizes(entries: pd.DataFrame, results: RunTables) -> pd.DataFrame:
     """Rows of the summary, with the mean sizes of their test parts."""
     sizes = split_sizes(results.rows).join(results.rows[FACTORS]).groupby(FACTORS, sort=False).mean()
-    return cells.join(sizes, on=FACTORS)
+    return entries.join(sizes, on=FACTORS)
 
 
-def with_results(cells: pd.DataFrame) -> pd.DataFrame:
+def with_results(entries: pd.DataFrame) -> pd.DataFrame:
     """The rows of the summary in which some fit worked."""
-    return cells[cells["failed"] < cells["splits"]]
+    return entries[entries["failed"] < entries["splits"]]
 
 
 def main_metric(results: RunTables) -> str:
     return TASKS[results.task].main_metric
 
 
-def result_of_guessing(cells: pd.DataFrame) -> pd.Series | float:
-    """Its balanced accuracy or its correlation, for cells `with_sizes`."""
-    return 1 / cells["classes"] if "classes" in cells else 0.0
+def result_of_guessing(entries: pd.DataFrame) -> pd.Series | float:
+    """Its balanced accuracy or its correlation, for entries `with_sizes`."""
+    return 1 / entries["classes"] if "classes" in entries else 0.0
 
 
-def stray_of_guessing(cells: pd.DataFrame) -> pd.Series:
+def stray_of_guessing(entries: pd.DataFrame) -> pd.Series:
     """One split has no interval, so it is judged by how far the result of guessing would stray."""
-    if "classes" not in cells:
-        return ndtri(1 - TAIL) / np.sqrt(cells["rows"])
-    chance, samples = result_of_guessing(cells), cells["balanced"] if "balanced" in cells else 2 * cells["pairs"]
+    if "classes" not in entries:
+        return ndtri(1 - TAIL) / np.sqrt(entries["rows"])
+    chance, samples = (
+        result_of_guessing(entries),
+        entries["balanced"] if "balanced" in entries else 2 * entries["pairs"],
+    )
     return ndtri(1 - TAIL) * np.sqrt(chance * (1 - chance) / samples)
 
 
@@ -224,7 +229,7 @@ def views_of(results: RunTables) -> list[View]:
 
 def _title(contexts: pd.DataFrame, named: list[str], proviso: str) -> str:
     varied = [name for name in named if contexts[name].nunique() > 1]
-    fixed = setting_name(contexts.iloc[0], [name for name in named if name not in varied])
+    fixed = condition_name(contexts.iloc[0], [name for name in named if name not in varied])
     if not varied:
         return fixed
     mean = f"mean of {len(contexts):,} combinations of {joined(NAMES[name] for name in varied)}{proviso}"

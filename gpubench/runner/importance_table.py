@@ -1,4 +1,4 @@
-"""The table of importance: each cell's leading features, as means over its splits."""
+"""The table of importance: each model's leading features in each condition, as means over its splits."""
 
 from collections.abc import Iterable
 
@@ -11,7 +11,7 @@ from gpubench.io.dataset import Dataset
 from gpubench.runner.plan import Cells, Plan
 from gpubench.stats.intervals import FACTORS
 
-MOST_LISTED = 250  # features of one cell
+MOST_LISTED = 250  # features of one model in one condition
 COLUMNS = ["feature", "importance", "effect", "allele", "chosen", "rank", "chromosome", "position", "stands_for"]
 
 
@@ -19,25 +19,25 @@ def importance_table(
     plan: Plan, rows: pd.DataFrame, units: Iterable[tuple[Cells, NDArray[np.int32], list[pa.Array]]]
 ) -> pd.DataFrame:
     """`rows` has every cell of the plan, in its order. A split that did not use a feature counts as 0."""
-    cells, settings = plan.cells(), rows.groupby(FACTORS, sort=False).ngroup().to_numpy()
+    cells, entries = plan.cells(), rows.groupby(FACTORS, sort=False).ngroup().to_numpy()
     width, sums, twins = max(len(pool.table.features) for pool in plan.pools), [], []
     for own, lengths, fields in units:
         if lengths.any():
             feature, importance, effect, stand_in = (field.to_numpy() for field in fields)
-            start, kept = np.repeat(settings[np.searchsorted(cells, own)] * width, lengths), stand_in < 0
+            start, kept = np.repeat(entries[np.searchsorted(cells, own)] * width, lengths), stand_in < 0
             found = pd.DataFrame({"importance": importance[kept], "effect": effect[kept], "chosen": 1.0}, dtype="f8")
             sums.append(found.groupby((start + feature)[kept]).sum(min_count=1))
             twins.append(np.unique(((start + stand_in) * width + feature)[~kept]))
     if not sums:
         return pd.DataFrame(columns=[*FACTORS, *COLUMNS])
     table = pd.concat(sums).groupby(level=0).sum(min_count=1)
-    setting, feature = np.divmod(table.index.to_numpy(), width)
-    table = table.div(np.bincount(settings, rows["status"] != "failed")[setting], axis=0)
+    entry, feature = np.divmod(table.index.to_numpy(), width)
+    table = table.div(np.bincount(entries, rows["status"] != "failed")[entry], axis=0)
     # Rounded, since the last digits depend on how the splits were batched.
-    table = table.astype("f4").assign(setting=setting, feature=feature)
-    table = table.sort_values(["setting", "importance"], ascending=[True, False], kind="stable")
-    table = table.assign(rank=table.groupby("setting").cumcount() + 1).query(f"rank <= {MOST_LISTED}")
-    first_row = np.unique(settings, return_index=True)[1][table["setting"]]
+    table = table.astype("f4").assign(entry=entry, feature=feature)
+    table = table.sort_values(["entry", "importance"], ascending=[True, False], kind="stable")
+    table = table.assign(rank=table.groupby("entry").cumcount() + 1).query(f"rank <= {MOST_LISTED}")
+    first_row = np.unique(entries, return_index=True)[1][table["entry"]]
     pairs = np.divmod(np.unique(np.concatenate(twins)), width)
     datasets = pd.Series([pool.table for pool in plan.pools]).take(plan.axes(cells[first_row]).pool)
     parts = [_named(own, dataset, *pairs) for dataset, own in table.groupby(datasets.to_numpy(), sort=False)]

@@ -25,19 +25,19 @@ from gpubench.tasks.metrics import sign_of
 LEVELS = (*POOL_FACTORS, "feature_set", "remedy", "model")
 
 
-def choose_cell(run: RunTables, given: dict[str, str | None]) -> dict[str, str]:
+def choose_levels(run: RunTables, given: dict[str, str | None]) -> dict[str, str]:
     """A level for each of LEVELS: the one given, or the only sensible one."""
     summary, chosen = run.summary[run.summary["scheme"] != EXTERNAL], {}
     preferred = {"negatives": run.real_negatives, "relatives": ["group"], "remedy": ["none"]}
     for factor in LEVELS:
-        levels, wanted = summary[factor].unique().tolist(), given.get(factor)
-        if wanted is not None and wanted not in levels:
-            raise InputError(f"In this run {unknown(factor.replace('_', ' '), wanted, levels)}.")
-        if wanted is None and factor == "model" and len(levels) > 1:
+        known, wanted = summary[factor].unique().tolist(), given.get(factor)
+        if wanted is not None and wanted not in known:
+            raise InputError(f"In this run {unknown(factor.replace('_', ' '), wanted, known)}.")
+        if wanted is None and factor == "model" and len(known) > 1:
             wanted = _best_model(summary, run.metric)
-        choices = [wanted] if wanted else [own for own in levels if own in preferred.get(factor, ())] or levels
+        choices = [wanted] if wanted else [own for own in known if own in preferred.get(factor, ())] or known
         if len(choices) > 1:
-            raise InputError(f"The run has several: choose with --{factor.replace('_', '-')}: {', '.join(levels)}.")
+            raise InputError(f"The run has several: choose with --{factor.replace('_', '-')}: {', '.join(known)}.")
         chosen[factor] = choices[0]
         summary = summary[summary[factor] == chosen[factor]]
     return chosen
@@ -56,16 +56,16 @@ def _best_model(summary: pd.DataFrame, metric: str) -> str:
     return str(clean.idxmax())
 
 
-def refit(run: RunTables, cell: dict[str, str], cautions: list[str], estimator: Any, device: str) -> FittedModel:
+def refit(run: RunTables, levels: dict[str, str], cautions: list[str], estimator: Any, device: str) -> FittedModel:
     """The folder keeps the model for next time, if it can be written."""
-    study, folder = _study(run.info["study"], cell, estimator, device), RunFolder(run.folder)
-    methods = PROTOCOL_VERSION, study.models[cell["model"]].method()
-    of_run, of_cell = (f"{key_of(json.dumps(own)):016x}" for own in (run.info, (cell, methods)))
-    path, is_ours = run.folder / "models" / f"{of_run}{of_cell}.model", not (run.folder / "models").is_symlink()
+    study, folder = _study(run.info["study"], levels, estimator, device), RunFolder(run.folder)
+    methods = PROTOCOL_VERSION, study.models[levels["model"]].method()
+    of_run, of_levels = (f"{key_of(json.dumps(own)):016x}" for own in (run.info, (levels, methods)))
+    path, is_ours = run.folder / "models" / f"{of_run}{of_levels}.model", not (run.folder / "models").is_symlink()
     if is_ours and estimator is None:
         with suppress(InputError):  # absent or damaged
             return load_model(path)
-    model = _fit(run, study, cell, cautions)
+    model = _fit(run, study, levels, cautions)
     if is_ours and model.can_be_saved:
         with suppress(OSError):
             model.save(path)
@@ -74,8 +74,8 @@ def refit(run: RunTables, cell: dict[str, str], cautions: list[str], estimator: 
     return model
 
 
-def _fit(run: RunTables, study: Study, cell: dict[str, str], cautions: list[str]) -> FittedModel:
-    pool = next(load_pools(run.folder, **{name: cell[name] for name in POOL_FACTORS}))
+def _fit(run: RunTables, study: Study, levels: dict[str, str], cautions: list[str]) -> FittedModel:
+    pool = next(load_pools(run.folder, **{name: levels[name] for name in POOL_FACTORS}))
     scorer, columns = fit_on_all(study, pool)
     # Shuffled negatives are like no real sample, so new ones are held against all the real rows that the run has.
     rows = np.arange(len(pool.table.samples)) if pool.shuffle else pool.rows
@@ -87,12 +87,12 @@ def _fit(run: RunTables, study: Study, cell: dict[str, str], cautions: list[str]
     version = run.info.get("methods", {}).get("hairpin features", "1.1").rpartition("-v")[2]  # without ViennaRNA's
     hairpins = run.info["hairpin_features"] and run.info["hairpin_features"] | {"version": version}
     facts = reading, study.min_call_rate, hairpins, tuple(cautions)
-    return FittedModel(Contents(cell["model"], pool.classes, scorer, profile, *facts))
+    return FittedModel(Contents(levels["model"], pool.classes, scorer, profile, *facts))
 
 
-def _study(saved: dict[str, Any], cell: dict[str, str], estimator: Any, device: str) -> Study:
-    """The run's study, cut down to one cell, on whatever this machine has."""
-    model = saved["models"][cell["model"]] | ({} if estimator is None else {"estimator": estimator})
-    feature_sets = {cell["feature_set"]: saved["feature_sets"][cell["feature_set"]]}
-    changes = {"models": {cell["model"]: model}, "feature_sets": feature_sets, "remedies": [cell["remedy"]]}
+def _study(saved: dict[str, Any], levels: dict[str, str], estimator: Any, device: str) -> Study:
+    """The run's study, cut down to these levels, on whatever this machine has."""
+    model = saved["models"][levels["model"]] | ({} if estimator is None else {"estimator": estimator})
+    feature_sets = {levels["feature_set"]: saved["feature_sets"][levels["feature_set"]]}
+    changes = {"models": {levels["model"]: model}, "feature_sets": feature_sets, "remedies": [levels["remedy"]]}
     return Study(saved | changes | {"negative_shuffle": "separate", "engine": "auto", "device": device})

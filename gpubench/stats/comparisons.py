@@ -25,25 +25,25 @@ TOO_WEAK = {
 
 
 def compare_models(rows: pd.DataFrame, metric: str = "balanced_accuracy") -> pd.DataFrame:
-    """Every pair of models in each setting.
+    """Every pair of models in each condition.
 
-    `p_holm` takes all of a setting's pairs as a family, and `p_leader` only those of the model that is furthest ahead.
+    `p_holm` takes all of a condition's pairs as a family, and `p_leader` only those of the leading model.
     """
     if metric not in (metrics := task_of_rows(rows).metric_names):
         raise InputError(f"There is no metric {metric!r}. Choose from {', '.join(metrics)}.")
-    table, setting = (
+    table, condition = (
         contrasts(rows, "model", list(combinations(rows["model"].unique(), 2)), metric),
         factors_but("model"),
     )
     lead = table["difference"] * sign_of(metric)
     sides = [
-        table[setting].assign(model=table[side], lead=sign * lead) for side, sign in (("model", 1), ("against", -1))
+        table[condition].assign(model=table[side], lead=sign * lead) for side, sign in (("model", 1), ("against", -1))
     ]
     leads = pd.concat(sides).groupby(FACTORS, sort=False)["lead"].mean().round(12).reset_index()
-    leaders = leads.sort_values("lead", ascending=False, kind="stable").drop_duplicates(setting)
-    leader = table[setting].merge(leaders, how="left")["model"]
+    leaders = leads.sort_values("lead", ascending=False, kind="stable").drop_duplicates(condition)
+    leader = table[condition].merge(leaders, how="left")["model"]
     of_leader = table[(table["model"] == leader) | (table["against"] == leader)]
-    return table.assign(p_holm=holm(table, setting), p_leader=holm(of_leader, setting, against_leader=True))
+    return table.assign(p_holm=holm(table, condition), p_leader=holm(of_leader, condition, against_leader=True))
 
 
 def baseline_remedy(rows: pd.DataFrame) -> str:
@@ -52,7 +52,7 @@ def baseline_remedy(rows: pd.DataFrame) -> str:
 
 
 def compare_remedies(rows: pd.DataFrame, metric: str = "balanced_accuracy") -> pd.DataFrame:
-    """Each remedy's change in the metric. All models and remedies at one rate of one setting are a family."""
+    """Each remedy's change in the metric. All models and remedies at one rate of one condition are a family."""
     baseline = baseline_remedy(rows)
     pairs = [(remedy, baseline) for remedy in rows["remedy"].unique() if remedy != baseline]
     table = contrasts(rows if pairs else rows.head(1), "remedy", pairs, metric)
@@ -86,7 +86,7 @@ def breakdown_points(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def _without_noise(rows: pd.DataFrame, metric: str) -> tuple[pd.Series, pd.Series | float]:
-    """Each setting's mean, and the least that could break down."""
+    """Each condition's mean, and the least that could break down."""
     rows = rows.dropna(subset=metric)
     sizes, keys = split_sizes(rows), [rows[name] for name in factors_but("noise")]
     weights = sizes["test_positives" if metric == "tpr" else "rows"]

@@ -13,7 +13,7 @@ FEWEST_IN_BIN = 10
 
 
 def mean_curves(predictions: pd.DataFrame) -> tuple[Floats, Floats]:
-    """For one cell: TPR at FALSE_POSITIVE_RATES, and precision at the recalls in GRID. Splits weigh by positives."""
+    """For one entry: TPR at FALSE_POSITIVE_RATES, and precision at the recalls in GRID. Splits weigh by positives."""
     splits = [own for _, own in predictions.groupby(["repeat", "fold"]) if own["label"].nunique() == 2]
     curves = [_curves(own["label"].to_numpy(bool), own["score"].to_numpy()) for own in splits]
     roc, precision = np.average(curves, axis=0, weights=[own["label"].sum() for own in splits])
@@ -21,7 +21,7 @@ def mean_curves(predictions: pd.DataFrame) -> tuple[Floats, Floats]:
 
 
 def reliability(predictions: pd.DataFrame) -> pd.DataFrame:
-    """For one cell, by tenths of the calibrated probability: its mean, and the mean label.
+    """For one entry, by tenths of the calibrated probability: its mean, and the mean label.
 
     Each sample's probability is learnt on the other half of the samples.
     """

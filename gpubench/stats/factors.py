@@ -24,7 +24,7 @@ def varying(rows: pd.DataFrame) -> list[str]:
     return [factor for factor in FACTORS if rows[factor].nunique() > 1]
 
 
-def on_shared_cells(rows: pd.DataFrame, factor: str) -> pd.DataFrame:
+def on_shared_entries(rows: pd.DataFrame, factor: str) -> pd.DataFrame:
     """Only where every level of `factor` has results. A remedy that skips the worst model must not gain by it."""
     others = [name for name in FACTORS if name != factor]
     return rows[rows.groupby(others, sort=False)[factor].transform("nunique") == rows[factor].nunique()]
@@ -38,10 +38,10 @@ def rank_sums(rows: pd.DataFrame) -> pd.DataFrame:
     records = []
     for metric in _metrics_of(rows):
         scored = rows[[*FACTORS, metric]].dropna()
-        cell = scored.groupby(FACTORS, sort=False).ngroup()
-        cells = scored.assign(cell=cell).drop_duplicates("cell")
-        for factor in varying(cells):
-            shared = scored[cell.isin(on_shared_cells(cells, factor)["cell"])]
+        entry = scored.groupby(FACTORS, sort=False).ngroup()
+        entries = scored.assign(entry=entry).drop_duplicates("entry")
+        for factor in varying(entries):
+            shared = scored[entry.isin(on_shared_entries(entries, factor)["entry"])]
             ranks = shared[metric].round(12).rank(ascending=False)
             sums = ranks.groupby(shared[factor], sort=False).agg(["count", "sum", "mean"])
             records += [(metric, factor, *own, own[-1] / ranks.mean()) for own in sums.itertuples()]
@@ -49,9 +49,9 @@ def rank_sums(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def variance_shares(rows: pd.DataFrame) -> pd.DataFrame:
-    """Each term's sum of squares over the total: factors, their pairs, all higher orders, and splits within a cell.
+    """Each term's sum of squares over the total: factors, their pairs, all higher orders, and splits within an entry.
 
-    Terms enter in that order, so shares add up to 1 even where failed or skipped cells unbalance the design.
+    Terms enter in that order, so shares add up to 1 even where failed or skipped entries unbalance the design.
     """
     with one_blas_thread():  # the matrices are small, and threads would only wait for each other
         records = [
@@ -64,11 +64,11 @@ def _shares(rows: pd.DataFrame, metric: str) -> Iterator[tuple[str, float]]:
     factors, centred = varying(rows), rows[metric] - rows[metric].mean()
     if not factors or (total := (centred**2).sum()) < 1e-20:
         return
-    cells = rows.assign(centred=centred).groupby(factors)["centred"].agg(["mean", "count"]).reset_index()
-    weights = np.sqrt(cells["count"].to_numpy())
-    means, basis = weights * cells["mean"].to_numpy(), (weights / np.linalg.norm(weights))[:, None]
+    entries = rows.assign(centred=centred).groupby(factors)["centred"].agg(["mean", "count"]).reset_index()
+    weights = np.sqrt(entries["count"].to_numpy())
+    means, basis = weights * entries["mean"].to_numpy(), (weights / np.linalg.norm(weights))[:, None]
     for term in [*combinations(factors, 1), *combinations(factors, 2)]:
-        levels = cells.groupby(list(term)).ngroup().to_numpy()
+        levels = entries.groupby(list(term)).ngroup().to_numpy()
         added = _beyond(basis, weights[:, None] * (levels[:, None] == np.arange(levels.max() + 1)))
         basis = np.hstack([basis, added])
         yield PAIR.join(term), ((means @ added) ** 2).sum() / total

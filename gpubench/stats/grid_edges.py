@@ -11,7 +11,7 @@ from gpubench.stats.intervals import FACTORS
 from gpubench.tasks.metrics import IN_TRAIT_UNITS, sign_of
 
 LEAST_GAIN = 0.01  # in the study's metric, expected of one more step
-LEAST_Z = 3  # for the last step's gain, over a cell's splits
+LEAST_Z = 3  # for the last step's gain, over an entry's splits
 SPLIT = [*FACTORS, "repeat", "fold"]
 
 
@@ -25,11 +25,11 @@ class RisingEdge(NamedTuple):
 
 
 def rising_edges(rows: pd.DataFrame, tuning: pd.DataFrame, metric: str) -> Iterator[RisingEdge]:
-    """For each model and parameter whose inner result still climbs at an end of the grid, the steepest cell."""
+    """For each model and parameter whose inner result still climbs at an end of the grid, the steepest entry."""
     edged = rows[[*FACTORS, "edge"]].assign(edge=rows["edge"].str.split(",")).explode("edge")
     wins = edged.value_counts().rename("wins").reset_index().join(rows.groupby(FACTORS).size().rename("of"), on=FACTORS)
-    for (model, name), cells in wins[2 * wins["wins"] >= wins["of"]].groupby(["model", "edge"], sort=False):
-        tried = tuning.merge(cells[FACTORS]).assign(merit=lambda own: sign_of(metric) * own[metric])
+    for (model, name), entries in wins[2 * wins["wins"] >= wins["of"]].groupby(["model", "edge"], sort=False):
+        tried = tuning.merge(entries[FACTORS]).assign(merit=lambda own: sign_of(metric) * own[metric])
         if metric in IN_TRAIT_UNITS:  # as a share of the best error, which a gain of LEAST_GAIN suits
             tried["merit"] /= tried.groupby(FACTORS)[metric].transform("min")
         values = {text: json.loads(text)[name] for text in tried["params"].unique()}
@@ -49,7 +49,7 @@ def _rising(profile: pd.DataFrame, is_largest: bool) -> pd.DataFrame:
         "gain": edge["merit"] - second["merit"],
         "before": second["merit"] - third["merit"],
     }
-    cells = pd.DataFrame(steps).groupby(FACTORS)
-    means, error = cells.mean(), cells["gain"].sem().fillna(LEAST_GAIN)
+    entries = pd.DataFrame(steps).groupby(FACTORS)
+    means, error = entries.mean(), entries["gain"].sem().fillna(LEAST_GAIN)
     expected = means["gain"] ** 2 / np.maximum(means["gain"], means["before"])
     return means[(means["gain"] > LEAST_Z * error) & (expected >= LEAST_GAIN)].reset_index()

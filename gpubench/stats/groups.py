@@ -19,7 +19,7 @@ def group_columns(task: str) -> list[str]:
 
 
 def by_group(predictions: pd.DataFrame, pools: list[Pool], task: str) -> pd.DataFrame:
-    """A row for each setting and group. `samples` counts each tested sample once, and the other counts each test."""
+    """A row for each condition and group. `samples` counts each tested sample once, and the other counts each test."""
     members = [
         pd.DataFrame({**pool.levels, "sample": pool.samples, "group": pool.table.groups[pool.rows]})
         for pool in pools

@@ -40,12 +40,12 @@ class RunTables:
 
     @cached_property
     def rows(self) -> pd.DataFrame:
-        """A row for each cell and split: the columns of `results.csv`, then the split's size and QC counts."""
+        """A row for each cell: the columns of `results.csv`, then the split's size and QC counts."""
         return self._table("results")
 
     @cached_property
     def summary(self) -> pd.DataFrame:
-        """A row for each cell: each metric's mean, interval and count."""
+        """A row for each model in each condition: each metric's mean, interval and count."""
         return summarise(self.rows)
 
     @cached_property
@@ -68,7 +68,7 @@ class RunTables:
 
     @cached_property
     def importance(self) -> pd.DataFrame:
-        """Each cell's leading features. It is empty for a run that has none."""
+        """Each model's leading features, in each condition. It is empty for a run that has none."""
         if self.info["study"]["importance"] == "none":
             return pd.DataFrame(columns=[*FACTORS, "feature", "importance"])
         return self._table("importance")
@@ -102,7 +102,7 @@ class RunTables:
         return self.rows[self.rows["status"] == "failed"]
 
     def compare(self, metric: str) -> pd.DataFrame:
-        """Every pair of models in each setting: the paired difference in `metric`, its interval, and Holm's p."""
+        """Every pair of models in each condition: the paired difference in `metric`, its interval, and Holm's p."""
         return compare_models(self.rows, metric)
 
     @cached_property

@@ -1,4 +1,4 @@
-"""What the splits of one cell say together: their weighted mean, and how uncertain it is.
+"""What the splits of one entry say together: their weighted mean, and how uncertain it is.
 
 Two things make a mean uncertain. Results vary from split to split, and the splits overlap, so their number counts
 for less than it seems (Nadeau and Bengio, 2003). And the samples are finite: however many splits there are, and
@@ -94,25 +94,25 @@ def as_share(values: Any, metric: str) -> Any:
     return (values + 1) / 2 if metric == "mcc" else values
 
 
-class Cells:
-    """Sums over the splits of each cell. `cell` numbers them from 0, and a split counts only where it is `known`."""
+class Entries:
+    """Sums over the splits of each entry. `entry` numbers them from 0, and a split counts only where it is `known`."""
 
-    def __init__(self, cell: NDArray[np.intp], known: NDArray[np.bool_]) -> None:
-        self._cell, self._known = cell, known
-        self.splits = np.bincount(cell, known).astype("f8")
+    def __init__(self, entry: NDArray[np.intp], known: NDArray[np.bool_]) -> None:
+        self._entry, self._known = entry, known
+        self.splits = np.bincount(entry, known).astype("f8")
 
     def mean(self, values: Any, weights: Any = 1.0) -> Floats:
         return self._sum(values * weights) / self._sum(weights)
 
     def deviations(self, values: Any, weights: Any) -> Floats:
         """Each split's pull on the weighted mean. With equal weights, it is its distance from the mean."""
-        return (values - self.mean(values, weights)[self._cell]) * weights / self.mean(weights)[self._cell]
+        return (values - self.mean(values, weights)[self._entry]) * weights / self.mean(weights)[self._entry]
 
     def variance(self, deviations: Floats) -> Floats:
         return self._sum(deviations**2) / np.where(self.splits > 1, self.splits - 1, np.nan)
 
     def _sum(self, values: Any) -> Floats:
-        return np.bincount(self._cell, np.where(self._known, values, 0)).astype("f8")
+        return np.bincount(self._entry, np.where(self._known, values, 0)).astype("f8")
 
 
 def worth(splits: Floats, overlap: Floats) -> Floats:
@@ -120,15 +120,17 @@ def worth(splits: Floats, overlap: Floats) -> Floats:
     return np.where(overlap > 0, (1 + overlap) / (1 / splits + overlap), 1)
 
 
-def variance_of_mean(cells: Cells, deviations: Floats, of_sampling: Floats, overlap: Floats) -> tuple[Floats, Floats]:
+def variance_of_mean(
+    entries: Entries, deviations: Floats, of_sampling: Floats, overlap: Floats
+) -> tuple[Floats, Floats]:
     """And its degrees of freedom. `of_sampling` is the variance that a test part's own size gives to one split.
 
     Three splits say little about their variance, and can agree by luck. So it is drawn towards `of_sampling`, by less
     the more splits there are. Repeats on the same test samples do nothing to lessen theirs.
     """
-    freedom, between = cells.splits - 1 + BORROWED_SPLITS, cells.variance(deviations)
-    steadied = ((cells.splits - 1) * between + BORROWED_SPLITS * of_sampling / (1 + overlap)) / freedom
-    on_fixed_samples = of_sampling + np.nan_to_num(between) / cells.splits
-    return np.where(overlap > 0, steadied * (1 / cells.splits + overlap), on_fixed_samples), np.where(
+    freedom, between = entries.splits - 1 + BORROWED_SPLITS, entries.variance(deviations)
+    steadied = ((entries.splits - 1) * between + BORROWED_SPLITS * of_sampling / (1 + overlap)) / freedom
+    on_fixed_samples = of_sampling + np.nan_to_num(between) / entries.splits
+    return np.where(overlap > 0, steadied * (1 / entries.splits + overlap), on_fixed_samples), np.where(
         overlap > 0, freedom, np.inf
     )

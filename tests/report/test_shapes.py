@@ -112,7 +112,7 @@ def test_every_combination_is_tabled_by_model(with_rows):
         negatives=list("xy"),
         model=list("ab"),
     )
-    cells = combination_table(with_rows(rows), "balanced_accuracy").cells
+    cells = combination_table(with_rows(rows), "balanced_accuracy").body
     assert cells.columns[1:].tolist() == ["a", "b"]
     assert cells.to_numpy().tolist() == [
         ["u, x", "70.0", "75.0"],

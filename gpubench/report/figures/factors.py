@@ -10,7 +10,7 @@ from matplotlib.colors import to_rgba
 
 from gpubench.report.figures.canvas import GREY, ROW, Canvas, Chart, name_rows, text
 from gpubench.report.phrases import NAMES, capital, joined, level, percent, scale_of, term_name, unit
-from gpubench.stats.factors import HIGHER_ORDER, PAIR, SPLITS, on_shared_cells, varying
+from gpubench.stats.factors import HIGHER_ORDER, PAIR, SPLITS, on_shared_entries, varying
 
 BOXES = "A box holds the middle half of the results, its line is the median, and whiskers hold the middle 95%."
 SHARED = "Levels are compared only where all of them have results."
@@ -53,7 +53,7 @@ def variance_chart(canvas: Canvas, shares: pd.DataFrame) -> Chart:
 
 
 def boxes_by_factor(rows: pd.DataFrame, factors: Iterable[str], metric: str) -> dict[str, pd.DataFrame]:
-    return {factor: _quantiles(on_shared_cells(rows, factor), [factor], metric) for factor in factors}
+    return {factor: _quantiles(on_shared_entries(rows, factor), [factor], metric) for factor in factors}
 
 
 def box_chart(canvas: Canvas, by_factor: dict[str, pd.DataFrame], metric: str) -> Chart:

@@ -49,13 +49,13 @@ def noise_chart(canvas: Canvas, view: View) -> Chart:
         )
     chart, panels = canvas.chart(f"noise{view.suffix}", caption + _spread(view), 5, nrows=2, ncols=2, sharex=True)
     # Bands would merge into grey, so each model has bars, a little to one side of the others'.
-    models = [model for model in canvas.models if (view.cells["model"] == model).any()]
+    models = [model for model in canvas.models if (view.entries["model"] == model).any()]
     gap = 100 * min(0.6 * np.diff(view.rates).min() / len(models), 0.012 * np.ptp(view.rates))
     gap = max(gap, 0.6 * np.ptp(view.rates)) * (not view.pooled)
     for letter, axes, metric in zip("abcd", panels, metrics, strict=False):
         lines = {}
         for place, model in enumerate(models):
-            own = view.cells[view.cells["model"] == model]
+            own = view.entries[view.entries["model"] == model]
             (low, mean, high), x = _interval(own, metric), 100 * own["noise"] + gap * (place - (len(models) - 1) / 2)
             axes.vlines(x, low, high, color=canvas.colour(model), alpha=0.6, linewidth=0.7)
             (lines[model],) = axes.plot(x, mean, **canvas.pen(model))
@@ -119,7 +119,7 @@ def _noise_map(canvas: Canvas, view: View, caption: str) -> Chart:
     chart, panels = canvas.chart(f"noise{view.suffix}", caption, height, ncols=3, sharey=True)
     metrics = ("accuracy", "tpr", "tnr") if view.results.task == "binary" else view.words.tabled
     for axes, metric in zip(panels, [name for name in metrics if name not in IN_TRAIT_UNITS], strict=False):
-        means = view.cells.pivot(index="model", columns="noise", values=f"{metric}_mean").reindex(canvas.models)
+        means = view.entries.pivot(index="model", columns="noise", values=f"{metric}_mean").reindex(canvas.models)
         image = _heat_map(axes, scale_of(metric) * means, "cividis", Normalize(0, scale_of(metric)))
         axes.set_title(capital(NAMES[metric]))
         axes.tick_params(axis="x", labelrotation=90)
@@ -138,8 +138,8 @@ def _heat_map(axes: Axes, shares: pd.DataFrame, colours: str, scale: Normalize) 
     return image
 
 
-def _interval(cells: pd.DataFrame, metric: str) -> Sequence[Any]:
-    return [scale_of(metric) * cells[f"{metric}_{part}"].to_numpy() for part in ("low", "mean", "high")]
+def _interval(entries: pd.DataFrame, metric: str) -> Sequence[Any]:
+    return [scale_of(metric) * entries[f"{metric}_{part}"].to_numpy() for part in ("low", "mean", "high")]
 
 
 def _keep_to_percentages(axis: Any, metric: str) -> None:
@@ -156,6 +156,6 @@ def _keep_to_percentages(axis: Any, metric: str) -> None:
 def _spread(view: View) -> str:
     if view.pooled:
         return f"Points are the {view.title}; summary.csv has each one's interval."
-    if view.cells[f"{view.main}_low"].isna().all():
+    if view.entries[f"{view.main}_low"].isna().all():
         return "One split gives no interval."
     return "Points are means over splits, and bars are 95% intervals."

@@ -70,7 +70,7 @@ def _found(found: list[dict[str, Any]], pools: list[dict[str, Any]]) -> str:
 
 def on_other_data(view: View) -> str:
     """The recommended model, on the external test set."""
-    if (cells := on_test_set(view)).empty:
+    if (entries := on_test_set(view)).empty:
         return ""
     model = view.shown_model
     tests = [own["test"] for own in view.results.info["inputs"] if own["dataset"] in set(view.contexts["dataset"])]
@@ -81,8 +81,8 @@ def on_other_data(view: View) -> str:
         f"Each model also learnt from all the data, and scored the {tested} samples of the test set. "
         f"{left_out} more were in both, and left out."
     ]
-    for noise in (own for own in dict.fromkeys([view.rates[0], view.rates[-1]]) if (own, model) in cells.index):
-        own, usual = cells.loc[noise, model], view.cells.set_index(["noise", "model"]).loc[noise, model]
+    for noise in (own for own in dict.fromkeys([view.rates[0], view.rates[-1]]) if (own, model) in entries.index):
+        own, usual = entries.loc[noise, model], view.entries.set_index(["noise", "model"]).loc[noise, model]
         if view.results.task == "binary":
             shares = (("finds", "tpr_mean", view.classes.positives), ("clears", "tnr_mean", view.classes.negatives))
             parts = [
@@ -100,13 +100,17 @@ def on_other_data(view: View) -> str:
 def on_test_set(view: View) -> pd.DataFrame:
     """The summary by rate and model. The mean of many contexts has no intervals."""
     external = replace(view, contexts=view.contexts.assign(scheme=EXTERNAL).drop_duplicates())
-    cells = (
+    entries = (
         external.own(view.results.summary)
         .pipe(with_results)
         .groupby(["noise", "model"], sort=False)
         .mean(numeric_only=True)
     )
-    return cells.assign(**dict.fromkeys(cells.filter(regex="_(low|high)$"), float("nan"))) if external.pooled else cells
+    return (
+        entries.assign(**dict.fromkeys(entries.filter(regex="_(low|high)$"), float("nan")))
+        if external.pooled
+        else entries
+    )
 
 
 def shuffled_negatives(results: RunTables) -> Iterator[Note]:
@@ -131,8 +135,10 @@ def on_real_negatives(results: RunTables) -> pd.DataFrame:
     """For each set of shuffled negatives and each model: its mean TNR on them, and on real ones, at the lowest rate."""
     if not results.shuffled_negatives:
         return pd.DataFrame(columns=["tnr_mean", "real_tnr_mean"])
-    cells = results.summary[
+    entries = results.summary[
         results.summary["negatives"].isin(results.shuffled_negatives) & (results.summary["scheme"] != EXTERNAL)
     ]
-    cells = cells[(cells["noise"] == cells["noise"].min()) & (cells["remedy"] == baseline_remedy(results.summary))]
-    return cells.groupby(["negatives", "model"], sort=False)[["tnr_mean", "real_tnr_mean"]].mean()
+    entries = entries[
+        (entries["noise"] == entries["noise"].min()) & (entries["remedy"] == baseline_remedy(results.summary))
+    ]
+    return entries.groupby(["negatives", "model"], sort=False)[["tnr_mean", "real_tnr_mean"]].mean()

@@ -10,11 +10,11 @@ from gpubench.report.phrases import (
     NAMES,
     Note,
     capital,
+    condition_name,
     gap,
     joined,
     level,
     percent,
-    setting_name,
     term_name,
 )
 from gpubench.report.task_words import WORDS
@@ -49,7 +49,7 @@ def remedies(results: RunTables) -> Iterator[Note]:
 
 def _trade(results: RunTables, test: pd.Series) -> str:
     context, gain = (
-        setting_name(test, [name for name in varying(results.summary) if name in CONTEXT]),
+        condition_name(test, [name for name in varying(results.summary) if name in CONTEXT]),
         test["difference"],
     )
     effect = (
@@ -59,8 +59,10 @@ def _trade(results: RunTables, test: pd.Series) -> str:
     )
     if results.task != "binary":
         return effect
-    cells, where = results.summary.set_index(FACTORS), test[FACTORS].to_dict()
-    after, before = (cells.loc[tuple((where | {"remedy": own}).values())] for own in (test["remedy"], test["against"]))
+    entries, where = results.summary.set_index(FACTORS), test[FACTORS].to_dict()
+    after, before = (
+        entries.loc[tuple((where | {"remedy": own}).values())] for own in (test["remedy"], test["against"])
+    )
     classes = class_words(results.info, test.to_frame().T)
     ratio = after["fpr_mean"] / (before["fpr_mean"] or float("nan"))
     baseline = "without it" if test["against"] == "none" else f"with {test['against']}"

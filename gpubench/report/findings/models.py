@@ -51,18 +51,18 @@ def recommendation(view: View) -> str:
     return " ".join(sentences)
 
 
-def _first_result(view: View, cell: pd.Series) -> str:
+def _first_result(view: View, entry: pd.Series) -> str:
     if view.results.task == "binary":
         return (
-            f"it finds {percent(cell['tpr_mean'])} of {view.classes.positives} (its true positive rate, TPR) and "
-            f"clears {percent(cell['tnr_mean'])} of {view.classes.negatives} (its true negative rate, TNR)"
+            f"it finds {percent(entry['tpr_mean'])} of {view.classes.positives} (its true positive rate, TPR) and "
+            f"clears {percent(entry['tnr_mean'])} of {view.classes.negatives} (its true negative rate, TNR)"
         )
     if view.results.task == "multiclass":
-        return f"it calls {percent(cell['accuracy_mean'])} of all samples rightly"
-    explained = f"it predicts {percent(max(cell['r2_mean'], 0))} of the trait's variance"
+        return f"it calls {percent(entry['accuracy_mean'])} of all samples rightly"
+    explained = f"it predicts {percent(max(entry['r2_mean'], 0))} of the trait's variance"
     if not view.comparable(("rmse",)):
         return explained
-    error, spread = bare("rmse", cell["rmse_mean"]), bare("rmse", view.pool["sd"])
+    error, spread = bare("rmse", entry["rmse_mean"]), bare("rmse", view.pool["sd"])
     return f"{explained}, with a typical error (RMSE) of {error} where the trait's standard deviation is {spread}"
 
 
@@ -83,8 +83,8 @@ def _kind_of(view: View, model: str) -> str:
     return f" ({learner.description})" if learner else ""
 
 
-def _with_interval(metric: str, cell: pd.Series) -> str:
-    mean, low, high = (cell[f"{metric}_{end}"] for end in ("mean", "low", "high"))
+def _with_interval(metric: str, entry: pd.Series) -> str:
+    mean, low, high = (entry[f"{metric}_{end}"] for end in ("mean", "low", "high"))
     likely = (
         f" (95% interval, within which the true value very likely lies: {bare(metric, low)} to {figure(metric, high)})"
     )
@@ -220,11 +220,11 @@ def breakdown(view: View) -> str:
     return " ".join([meaning, *sentences]) * bool(sentences)
 
 
-def breakdown_in_words(cell: pd.Series) -> str:
+def breakdown_in_words(entry: pd.Series) -> str:
     """For a row of the breakdown table: where it holds, where it breaks, and otherwise that the data cannot tell."""
-    holds = [f"holds up to {rate(cell['holds_to'])} noise"] if pd.notna(cell["holds_to"]) else []
-    if cell["verdict"] == verdicts.BREAKS:
-        return ", and ".join([*holds, f"breaks by {rate(cell['breakdown'])}{' noise' * (not holds)}"])
-    if cell["verdict"] == verdicts.CANNOT_TELL:
+    holds = [f"holds up to {rate(entry['holds_to'])} noise"] if pd.notna(entry["holds_to"]) else []
+    if entry["verdict"] == verdicts.BREAKS:
+        return ", and ".join([*holds, f"breaks by {rate(entry['breakdown'])}{' noise' * (not holds)}"])
+    if entry["verdict"] == verdicts.CANNOT_TELL:
         return f"{holds[0]}; beyond that the data cannot tell" if holds else "the data cannot tell"
-    return holds[0] if holds else str(cell["verdict"])
+    return holds[0] if holds else str(entry["verdict"])
