@@ -4,7 +4,6 @@ from functools import partial
 
 import pytest
 
-from gpubench.learners import LEARNERS
 from gpubench.solvers.backends import open_device
 from tests.cuda.agreement import (
     CASES,
@@ -12,21 +11,29 @@ from tests.cuda.agreement import (
     SMALL,
     check_admm_starts,
     check_kept_model,
+    check_lambdas,
     check_preparation,
     check_scores,
 )
 from tests.cuda.emulated import emulated_cuda
-from tests.support import KERNELS, continuous, genotypes
+from tests.cuda.test_forest_kernels import check_trees
+from tests.support import BATCHED, KERNELS, classes_of, continuous, genotypes, trait_of
 
 CHECK_OF_KERNEL = {
     "admm": partial(check_admm_starts, continuous),
     "bayes": partial(check_scores, CASES["naive-bayes"], continuous),
     "forest": partial(check_scores, CASES["forest"], continuous),
     "forest_calls": partial(check_scores, CASES["forest"], genotypes),
+    "forest_classes": partial(check_trees, classes_of, continuous),
+    "forest_classes_calls": partial(check_trees, classes_of, genotypes),
+    "forest_trait": partial(check_trees, trait_of, continuous),
+    "forest_trait_calls": partial(check_trees, trait_of, genotypes),
     "knn": partial(check_scores, CASES["knn"], continuous),
     "lasso": partial(check_scores, CASES["lasso"], genotypes),
+    "steepest": partial(check_lambdas, genotypes),
     "mlp": partial(check_scores, CASES["mlp"], continuous),
     "rank": partial(check_scores, CASES["tree"], continuous),
+    "reml": partial(check_scores, CASES["gblup"], genotypes),
     "smo": partial(check_scores, CASES["svm-radial"], genotypes),
     "moments": partial(check_scores, CASES["mlp"], continuous),
     "count": partial(check_preparation, "calls"),
@@ -56,7 +63,7 @@ def test_prepared_matrices_are_the_cpus(kind, cuda_and_shapes):
 
 
 @pytest.mark.parametrize("make", [genotypes, continuous])
-@pytest.mark.parametrize("algorithm", LEARNERS)
+@pytest.mark.parametrize("algorithm", BATCHED)
 def test_a_model_fitted_on_cuda_scores_on_the_host(algorithm, make, cuda_and_shapes):
     cuda, shapes = cuda_and_shapes
     check_kept_model(algorithm, next(CASES[algorithm].problems(make, shapes[-1:])), cuda)
