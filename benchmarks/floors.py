@@ -21,7 +21,7 @@ from gpubench.engines.batched import Batched
 from gpubench.resampling.evaluation import Cells, Trials
 from gpubench.resampling.matrices import prepare_matrices
 from gpubench.resampling.splits import SplitIds, draw_splits
-from gpubench.solvers import bayes, gram, lasso, mlp, projector, smo, splits_on_calls, splits_on_numbers
+from gpubench.solvers import bayes, gram, lasso, mlp, projector, splits_on_calls, splits_on_numbers, working_set
 from gpubench.solvers.backends import open_device
 from gpubench.solvers.backends.cpu import WORDS, Cpu
 from gpubench.solvers.backends.device import no_scratch
@@ -45,7 +45,7 @@ def _count(operations, size):
     _add(1, size)
 
 
-_slope, _update, _compute = lasso.slope_of, smo.update_gradient, gram.compute
+_slope, _update, _compute = lasso.slope_of, working_set.update_gradient, gram.compute
 _calls, _cut, _activate, _moments = splits_on_calls.count_calls, splits_on_numbers.best_cut, mlp.activate, bayes.moments
 
 
@@ -54,14 +54,14 @@ def slope_of(fit, f):
     return _slope(fit, f)
 
 
-def update_gradient(dual, risen, fallen, move):
-    _count(15 * len(dual.sign), 8 * len(dual.sign))  # with the choice of the next pair
-    return _update(dual, risen, fallen, move)
+def update_gradient(own, risen, fallen, move, top, mask):
+    _count(15 * len(own.gradient), 8 * len(own.gradient))  # with the choice of the next pair
+    return _update(own, risen, fallen, move, top, mask)
 
 
-def compute(columns, row, gamma, out):
-    _count((3 * len(columns) + 20) * len(out), 4 * len(columns) * len(out))
-    _compute(columns, row, gamma, out)
+def compute(rows, first, start, stop):
+    _count(gram.GROUP * (3 * len(rows.values) + 20) * (stop - start), 4 * len(rows.values) * (stop - start))
+    _compute(rows, first, start, stop)
 
 
 def count_calls(values, first, rows, counts):

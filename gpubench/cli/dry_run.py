@@ -5,6 +5,7 @@ from rich import box
 from rich.table import Column, Table
 
 from gpubench._utils.terminal import Terminal, plain_console, printable
+from gpubench.engines.batched import USABLE
 from gpubench.runner.plan import Plan
 from gpubench.runner.run import Request, folder_for, planned
 from gpubench.store.units import done_stamps
@@ -35,5 +36,7 @@ def _memory(plan: Plan, name: str) -> str:
     """For one split. A fit-by-fit engine needs the float64 matrix and a fold's copy of it."""
     shape, model, needed = plan.largest, plan.study.models[name], 16 * plan.largest.n_rows * plan.largest.n_features
     if plan.placements[name].engine == "batched":
-        needed = sum(model.learner.memory(shape, model.candidate_count, plan.task.n_outputs))
+        free = plan.hardware.gpu_bytes if plan.placements[name].device == "cuda" else plan.hardware.host_bytes
+        sizes = shape, model.candidate_count, plan.task.n_outputs
+        needed = sum(model.learner.within(USABLE * free, *sizes).memory(*sizes))
     return f"{-(-needed // 10**6):,} MB"

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from gpubench._utils.threads import blocks
 from gpubench.engines.base import Engine
 from gpubench.learners import Learner
+from gpubench.learners.base import Memory
 from gpubench.learners.batch import Batch, Predictor, Solution
 from gpubench.solvers.backends.cuda_memory import is_out_of_memory
 from gpubench.solvers.backends.device import Device
@@ -26,19 +27,20 @@ class Batched(Engine):
         return self.learner.predictor(self._on_device(batch), *solution.state)
 
     def _solve(self, batch: Batch) -> Solution:
-        return self._solve_parts(batch, list(self._parts(batch)))
+        sizes = batch.stack.shape, int(batch.n_candidates.max()), batch.task.n_outputs
+        learner = self.learner.within(self._budget, *sizes)
+        return self._solve_parts(learner, batch, list(self._parts(batch, learner.memory(*sizes))))
 
-    def _solve_parts(self, batch: Batch, parts: list[NDArray[np.intp]]) -> Solution:
+    def _solve_parts(self, learner: Learner, batch: Batch, parts: list[NDArray[np.intp]]) -> Solution:
         if len(parts) == 1:
-            return self._solve_or_halve(batch)
+            return self._solve_or_halve(learner, batch)
         solution = Solution.blank(batch)
         for problems in parts:
-            solution.put(problems, self._solve_or_halve(batch.take(problems)))
+            solution.put(problems, self._solve_or_halve(learner, batch.take(problems)))
         return solution
 
-    def _parts(self, batch: Batch) -> Iterator[NDArray[np.intp]]:
+    def _parts(self, batch: Batch, memory: Memory) -> Iterator[NDArray[np.intp]]:
         """The problems of as many matrices as there is room for, or failing that, some of one matrix's."""
-        memory = self.learner.memory(batch.stack.shape, int(batch.n_candidates.max()), batch.task.n_outputs)
         room, sharing = self._budget - memory.working, np.bincount(batch.matrix).max()
         matrices = max(
             1, int(min(room, self.device.ample_bytes()) // (memory.per_matrix + sharing * memory.per_problem))
@@ -48,9 +50,9 @@ class Batched(Engine):
             problems = np.flatnonzero(batch.matrix // matrices == group)
             yield from (problems[block] for block in blocks(len(problems), at_once))
 
-    def _solve_or_halve(self, batch: Batch) -> Solution:
+    def _solve_or_halve(self, learner: Learner, batch: Batch) -> Solution:
         try:
-            return self.learner.solve(self._on_device(batch))
+            return learner.solve(self._on_device(batch))
         except Exception as error:
             if not is_out_of_memory(error):
                 raise
@@ -59,7 +61,7 @@ class Batched(Engine):
         batch.stack.free_layouts()
         self.device.release_memory()
         if len(batch) > 1:
-            return self._solve_parts(batch, np.array_split(np.arange(len(batch)), 2))
+            return self._solve_parts(learner, batch, np.array_split(np.arange(len(batch)), 2))
         solution = Solution.blank(batch)
         solution.failure[:] = reason
         return solution

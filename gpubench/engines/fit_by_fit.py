@@ -120,7 +120,8 @@ class FitByFit(Engine):
     def _wants_kernel(self, stack: Stack, batch: Batch) -> bool:
         repays = stack.n_features[0] >= WORTH_A_KERNEL or batch.n_candidates[0] > 1
         fits = 8 * (4 + self.at_once) * stack.shape.n_rows * stack.shape.n_train < self.device.free_bytes() / 2
-        return bool(self.learner.pairwise_kernel and repays and fits and not batch.keep_state)
+        needs_features = batch.keep_state or (batch.explain and batch.task.name == "multiclass")
+        return bool(self.learner.pairwise_kernel and repays and fits and not needs_features)
 
     def _pairwise(self, stack: Stack, scale: bool) -> Array:
         start, out = time.perf_counter(), self.device.xp.empty((stack.shape.n_rows, stack.shape.n_train))

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import product
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -134,6 +134,10 @@ class Learner(ABC):
         """By default there is room for the values, and for the ranks and standardised copy that models share."""
         per_problem = (4 * n_candidates * n_outputs + 40) * shape.n_rows + 28 * shape.n_features * n_outputs
         return Memory((5 if shape.is_genotypes else 16) * shape.n_rows * shape.n_features, per_problem)
+
+    def within(self, budget: float, shape: Shape, n_candidates: int, n_outputs: int = 1) -> Self:
+        """Itself, or if `memory` is over the budget, a slower form that needs less."""
+        return self
 
     def slow_kernel(self, is_genotypes: bool) -> Kernel | None:
         """A kernel that takes so long to compile that a first run gives it a process of its own."""

@@ -1,55 +1,44 @@
-"""Support vector machines as libsvm defines them: linear, radial, and one-class."""
+"""Support vector machines as libsvm defines them: linear, radial, and one-class.
 
-from collections.abc import Callable, Mapping
+Many classes are fitted one against one. A trait is fitted by epsilon-regression, on its standardised values.
+"""
+
+from collections.abc import Iterator, Mapping
+from copy import copy
 from functools import partial
 from itertools import product
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gpubench._utils.arrays import runs
-from gpubench._utils.storable import storable
 from gpubench._utils.threads import blocks
 from gpubench.learners.base import Fits, Fold, Learner, Memory, Parameter
 from gpubench.learners.batch import Batch, Importance, Params, Predictor, Solution
 from gpubench.learners.lasso import LinearModel, linear_importance
 from gpubench.learners.launching import along_path
-from gpubench.solvers import pairwise, smo
+from gpubench.learners.svm_models import LinearPairsModel, RadialModel, RadialPairsModel
+from gpubench.learners.svm_recipes import fit_machine, linear_weights
+from gpubench.solvers import dual, pairwise, smo
 from gpubench.solvers.backends.kernel import Kernel
 from gpubench.solvers.backends.team import Array
 from gpubench.solvers.gram import Gram
-from gpubench.solvers.problems import Solved
+from gpubench.solvers.pairs import count_pairs, size_of_weights, sums_by_pair
+from gpubench.solvers.problems import Problems, Solved
 from gpubench.solvers.projector import Projector, ThinProjector, is_thin
-from gpubench.solvers.stack import Scaler, Shape, Stack
-from gpubench.solvers.svm import one_class_scores, svm_paths
+from gpubench.solvers.stack import Shape, Stack
+from gpubench.solvers.svm import Admm, one_class_scores, svm_paths
+from gpubench.tasks import MulticlassTask
 
-FEW_FEATURES = 128  # up to which a single fit computes kernel rows as it needs them, and stores no kernel
-PEER_STEPS_PER_ROW = 5000
+FEW_FEATURES = 128  # up to which a single radial fit computes kernel rows as it needs them, and stores no kernel
 CORTES_AND_VAPNIK = "Cortes and Vapnik (1995). Support-vector networks. Machine Learning 20."
+SMOLA_AND_SCHOLKOPF = "Smola and Schölkopf (2004). A tutorial on support vector regression. Stat Comput 14."
 GAMMAS = (Parameter("gamma", replaces="relative_gamma"), Parameter("relative_gamma"))
+EPSILON = Parameter("epsilon", simpler_when_larger=True)
 
 _products = partial(pairwise.pairwise_of, finish=pairwise.products, dtype="f4")
 _squared_distances = partial(pairwise.pairwise_of, finish=pairwise.squared_distances, dtype="f4")
-
-
-@storable
-class RadialModel(NamedTuple):
-    scaler: Scaler
-    support_vectors: NDArray[np.float64]  # as `scaler` leaves them
-    dual_coef: NDArray[np.float64]
-    gamma: float
-    intercept: float
-
-    @property
-    def samples_held(self) -> int:
-        return len(self.support_vectors)
-
-    def decision_function(self, X: NDArray[Any]) -> NDArray[Any]:
-        X, vectors = self.scaler.transform(X), self.support_vectors
-        lengths = (X * X).sum(axis=1)[:, None] + (vectors * vectors).sum(axis=1)
-        distances = pairwise.squared_distances(np, X @ vectors.T, lengths)
-        return np.exp(-self.gamma * distances) @ self.dual_coef + self.intercept
 
 
 def gamma_of(params: Mapping[str, Any], n_features: Any) -> Any:
@@ -58,80 +47,140 @@ def gamma_of(params: Mapping[str, Any], n_features: Any) -> Any:
 
 class Svm(Learner):
     cuml_dtype: str | None = "f8"  # in float32 its SMO stalls, which it reports as convergence
+    may_store_kernels = True
+
+    def within(self, budget: float, shape: Shape, n_candidates: int, n_outputs: int = 1) -> Self:
+        """With no room for a kernel, each fit computes the rows that it needs."""
+        frugal = copy(self)
+        frugal.may_store_kernels = False
+        usual, least = (sum(own.memory(shape, n_candidates, n_outputs)) for own in (self, frugal))
+        return frugal if usual > max(budget, least) else self
 
     def memory(self, shape: Shape, n_candidates: int, n_outputs: int = 1) -> Memory:
-        usual = super().memory(shape, n_candidates, n_outputs)._replace(per_problem=120 * n_candidates * shape.n_rows)
-        linear = self.pairwise_kernel == "linear"
-        if not linear and shape.n_features <= FEW_FEATURES and n_candidates == 1:
-            return usual
+        margins = (10 * n_candidates * count_pairs(n_outputs) + 8 * n_outputs) * shape.n_rows
+        usual = super().memory(shape, n_candidates, n_outputs)
+        per_problem, linear = 120 * n_candidates * shape.n_rows + margins, self.pairwise_kernel == "linear"
+        thin = 8 * shape.n_train * shape.n_features if linear and is_thin(shape.n_train, shape.n_features) else 0
+        if not self._stores_kernel(shape.n_features, n_candidates):
+            return Memory(
+                usual.per_matrix + thin, per_problem, 3 * thin + smo.team_bytes(shape.n_rows, shape.n_features)
+            )
         kernels = (4 if linear else 8) * shape.n_rows * shape.n_train
-        projector_width = shape.n_features if linear and is_thin(shape.n_train, shape.n_features) else shape.n_train
-        per_matrix = kernels + 8 * shape.n_train * projector_width
-        return usual._replace(per_matrix=per_matrix, working=24 * shape.n_rows * shape.n_features)
+        return Memory(kernels + (thin or 8 * shape.n_train**2), per_problem, 24 * shape.n_rows * shape.n_features)
 
     def slow_kernel(self, is_genotypes: bool) -> Kernel:
         return smo.KERNEL
 
     def predictor(self, batch: Batch, *state: NDArray[Any]) -> Predictor:
-        (coef, (intercept,)), stack = state, batch.stack
-        support, scaler = np.flatnonzero(coef), stack.host_scaler(batch.scale)
-        vectors = scaler.transform(stack.device.to_host(stack.columns_of(0)).T[support])
+        (coef, intercepts), stack = state, batch.stack
+        support, scaler = np.flatnonzero(coef.any(axis=0)), stack.host_scaler(batch.scale)
+        vectors, coef = scaler.transform(stack.device.to_host(stack.columns_of(0)).T[support]), coef[:, support]
+        if batch.task.name == "regression":
+            mean, sd = (own.item() for own in batch.trait_scaler)
+            coef, intercepts = sd * coef, mean + sd * intercepts
+        classes, has_pairs = batch.y[0, support], batch.task.name == "multiclass"
         if self.pairwise_kernel == "linear":
-            return LinearModel(scaler, coef[support] @ vectors, intercept)
-        return RadialModel(scaler, vectors, coef[support], gamma_of(batch.params, batch.n_features).item(), intercept)
+            if has_pairs:
+                return LinearPairsModel(scaler, sums_by_pair(np, coef, classes, vectors), intercepts)
+            return LinearModel(scaler, coef[0] @ vectors, intercepts[0])
+        gamma = gamma_of(batch.params, batch.n_features).item()
+        if has_pairs:
+            return RadialPairsModel(scaler, vectors, classes, coef, gamma, intercepts)
+        return RadialModel(scaler, vectors, coef[0], gamma, intercepts[0])
 
     def fit_fold(self, fold: Fold) -> Fits:
-        steps = min(PEER_STEPS_PER_ROW * max(len(fold.y), 1000), 2**31 - 1)
         kernel = "precomputed" if fold.precomputed else self.pairwise_kernel
         for candidate in fold.candidates:
             width = {"gamma": float(gamma_of(candidate, fold.n_features))} if kernel == "rbf" else {}
-            model = fold.library.svm.SVC(C=candidate["C"], kernel=kernel, max_iter=steps, **width)
-            fold.models[:] = [model.fit(fold.X, fold.y, **fold.fit_params)]
-            yield model.decision_function, bool(np.max(model.n_iter_) < steps)
+            tube = {"epsilon": candidate["epsilon"]} if "epsilon" in candidate else {}
+            yield fit_machine(fold, C=candidate["C"], kernel=kernel, **width, **tube)
+
+    def _stores_kernel(self, n_features: Any, n_candidates: Any) -> Any:
+        return self.may_store_kernels & ((n_features > FEW_FEATURES) | (n_candidates > 1))
+
+    def _radial_kernels(self, batch: Batch) -> Iterator[tuple[Gram, NDArray[np.bool_]]]:
+        """A launch takes one gamma for each matrix. So turn n takes each matrix's n-th gamma, with its candidates."""
+        stack, xp, gamma = batch.stack, batch.stack.device.xp, gamma_of(batch.params, batch.n_features)
+        stores = self._stores_kernel(batch.n_features, batch.n_candidates[:, None])
+        for on_demand, left in ((True, batch.is_candidate & ~stores), (False, batch.is_candidate & stores)):
+            kernels = None
+            while left.any():
+                gammas = np.zeros(len(stack))
+                np.maximum.at(gammas, batch.matrix, np.where(left, gamma, 0).max(axis=1))
+                if not on_demand:
+                    kernels = _exponentiate(stack, batch.layout(_squared_distances), gammas, kernels)
+                values = stack.standardised(batch.scale) if on_demand else kernels
+                chosen = left & (gamma == gammas[batch.matrix, None])
+                yield Gram(values, xp.asarray(gammas.astype("f4")), False, on_demand), chosen
+                left &= ~chosen
 
 
 class LinearSvm(Svm):
     name, description, version = "svm-linear", "linear support vector machine", 1
+    tasks: ClassVar[tuple[str, ...]] = ("binary", "multiclass")
     source = CORTES_AND_VAPNIK
-    parameters = (Parameter("C", replaces="C_times_features"),)
+    parameters: tuple[Parameter, ...] = (Parameter("C", replaces="C_times_features"),)
     default_grid = {"C_times_features": np.logspace(-1, 2, 7).tolist()}
     pairwise_kernel = "linear"
     has_importance = True
 
+    def resolve(self, params: Params, batch: Batch) -> Params:
+        if (strength := params.pop("C_times_features", None)) is None:
+            return params
+        return {"C": strength / np.maximum(batch.n_features, 1), **params}
+
+    def solve(self, batch: Batch) -> Solution:
+        stack, device, out = batch.stack, batch.stack.device, Solution.blank(batch)
+        values = batch.layout(_products) if self.may_store_kernels else stack.standardised(batch.scale)
+        gram, thin = (
+            Gram(values, device.xp.zeros(len(stack), "f4"), True, not self.may_store_kernels),
+            is_thin(stack.n_train, stack.n_features),
+        )
+
+        def projector_of(matrix: int) -> Projector:
+            if thin[matrix]:
+                return ThinProjector(device, stack.centred(matrix, batch.scale)[: stack.n_train[matrix]])
+            return _projector(stack, gram, matrix)
+
+        # One projector serves the whole grid, where each gamma needs its own. With no kernel, SMO's steps are dear.
+        admm = Admm(0 if gram.on_demand else device.smo_patience / 3, projector_of)
+        has_projector = thin[batch.matrix, None] | self.may_store_kernels
+        _solve_costs(batch, gram, admm, batch.is_candidate & has_projector, out)
+        _solve_costs(batch, gram, None, batch.is_candidate & ~has_projector, out)
+        return out
+
     def importance(self, batch: Batch, weights: NDArray[np.float64]) -> Importance:
-        """The weights are dual coefficients, one for each training row."""
+        """The weights are dual coefficients, one for each training row; or with many classes, the features' own."""
         stack, coef = batch.stack, np.zeros((len(batch), batch.stack.shape.n_features))
+        if batch.task.name == "multiclass":
+            return Importance(linear_importance(batch, weights[:, : coef.shape[1]]).size)
 
         def fill(run: slice) -> None:
             X = stack.centred(matrix := batch.matrix[run.start], batch.scale)[: stack.n_train[matrix]]
             coef[run, : X.shape[1]] = stack.device.to_host(stack.device.xp.asarray(weights[run, : len(X)]) @ X)
 
         stack.device.each(fill, runs(batch.matrix))
-        return linear_importance(batch, coef)
+        return linear_importance(batch, coef * batch.trait_scaler.scale if batch.task.name == "regression" else coef)
 
     def weights_of(self, model: Any, fold: Fold) -> NDArray[Any]:
-        return np.bincount(fold.train_index[np.asarray(model.support_)], np.ravel(model.dual_coef_))
+        return linear_weights(model, fold)
 
-    def resolve(self, params: Params, batch: Batch) -> Params:
-        return params if "C" in params else {"C": params["C_times_features"] / np.maximum(batch.n_features, 1)}
+    def _stores_kernel(self, n_features: Any, n_candidates: Any) -> Any:
+        return self.may_store_kernels
 
-    def solve(self, batch: Batch) -> Solution:
-        stack, device = batch.stack, batch.stack.device
 
-        def projector_of(gram: Gram, matrix: int) -> Projector:
-            if is_thin(stack.n_train[matrix], stack.n_features[matrix]):
-                return ThinProjector(device, stack.centred(matrix, batch.scale)[: stack.n_train[matrix]])
-            return _projector(stack, gram, matrix)
-
-        patience = device.smo_patience // 3  # one projector serves the whole grid, where each gamma needs its own
-        gram = Gram(batch.layout(_products), device.xp.zeros(len(stack), "f4"), False)
-        return along_path(batch, batch.params["C"], partial(svm_paths, projector_of, patience, device, gram))
+class LinearSvr(LinearSvm):
+    tasks, description, version = ("regression",), "linear support vector regression", 1
+    source = SMOLA_AND_SCHOLKOPF
+    parameters = (*LinearSvm.parameters, EPSILON)
+    default_grid = {"C_times_features": np.logspace(-2, 1, 7).tolist(), "epsilon": (0.1,)}
 
 
 class RadialSvm(Svm):
     name, description, version = "svm-radial", "radial support vector machine", 1
+    tasks: ClassVar[tuple[str, ...]] = ("binary", "multiclass")
     source = CORTES_AND_VAPNIK
-    parameters = (Parameter("C", replaces="C_times_relative_gamma"), *GAMMAS)
+    parameters: tuple[Parameter, ...] = (Parameter("C", replaces="C_times_relative_gamma"), *GAMMAS)
     default_grid = {"C_times_relative_gamma": (0.5, 2.0, 8.0), "relative_gamma": (1 / 64, 1 / 16, 1 / 4, 1.0)}
     pairwise_kernel = "rbf"
 
@@ -142,8 +191,22 @@ class RadialSvm(Svm):
         return {"C": strength / relative, **params}
 
     def solve(self, batch: Batch) -> Solution:
-        solver = partial(svm_paths, partial(_projector, batch.stack), batch.stack.device.smo_patience)
-        return _by_gamma(batch, batch.params["C"], solver)
+        out = Solution.blank(batch)
+        for gram, chosen in self._radial_kernels(batch):
+            admm = Admm(batch.stack.device.smo_patience, partial(_projector, batch.stack, gram))
+            _solve_costs(batch, gram, None if gram.on_demand else admm, chosen, out)
+        return out
+
+
+class RadialSvr(RadialSvm):
+    tasks, description, version = ("regression",), "radial support vector regression", 1
+    source = SMOLA_AND_SCHOLKOPF
+    parameters = (*RadialSvm.parameters, EPSILON)
+    default_grid = {
+        "C_times_relative_gamma": (0.125, 0.5, 2.0, 8.0),
+        "relative_gamma": (1 / 16, 1 / 4, 1.0),
+        "epsilon": (0.1,),
+    }
 
 
 class OneClassSvm(Svm):
@@ -155,7 +218,12 @@ class OneClassSvm(Svm):
     cuml_dtype = None
 
     def solve(self, batch: Batch) -> Solution:
-        return _by_gamma(batch, batch.params["nu"], one_class_scores)
+        out = Solution.blank(batch)
+        for gram, chosen in self._radial_kernels(batch):
+            along_path(
+                batch, batch.params["nu"], partial(one_class_scores, batch.stack.device, gram), only=chosen, out=out
+            )
+        return out
 
     def fit_fold(self, fold: Fold) -> Fits:
         for candidate in fold.candidates:
@@ -163,30 +231,44 @@ class OneClassSvm(Svm):
             yield model.fit(fold.X[fold.y == 1]).decision_function, True
 
 
+def _solve_costs(batch: Batch, gram: Gram, admm: Admm | None, chosen: NDArray[np.bool_], out: Solution) -> None:
+    """The `chosen` candidates, along a path of costs for each epsilon."""
+    task, epsilons = batch.task, batch.params.get("epsilon", np.zeros(chosen.shape))
+    kind, members = dual.REGRESSION if task.name == "regression" else dual.TWO_CLASSES, batch.y.shape[1]
+    if isinstance(task, MulticlassTask):
+        kind, members = dual.PAIR, int(np.sort(task.class_sizes(batch.y, batch.weight > 0))[:, -2:].sum(axis=1).max())
+
+    def solver(machine: smo.Machine, problems: Problems, costs: Array) -> Solved:
+        solved = svm_paths(batch.stack.device, gram, machine, max(task.n_outputs, 2), admm, problems, costs)
+        explains_pairs = batch.explain and kind == dual.PAIR
+        return solved._replace(
+            weights=_sizes(batch, problems, solved.weights) if explains_pairs else solved.weights[:, 0]
+        )
+
+    for epsilon in np.unique(epsilons[chosen]).tolist():
+        machine = smo.Machine(kind, members, float(epsilon))
+        along_path(batch, batch.params["C"], partial(solver, machine), only=chosen & (epsilons == epsilon), out=out)
+
+
+def _sizes(batch: Batch, problems: Problems, coef: Array) -> Array:
+    """[problems, features]: the size of each feature's weights in the pairs' linear machines."""
+    stack, device = batch.stack, batch.stack.device
+    matrices, classes = device.to_host(problems.matrix), device.to_host(problems.target)
+    sizes = device.xp.zeros((len(coef), stack.shape.n_features))
+
+    def fill(run: slice) -> None:
+        X, rows = stack.centred(matrix := matrices[run.start], batch.scale), slice(stack.n_train[matrix])
+        for problem in range(run.start, run.stop):
+            by_pair = sums_by_pair(device.xp, coef[problem], classes[problem, rows], X)
+            sizes[problem, : X.shape[1]] = size_of_weights(by_pair)
+
+    device.each(fill, runs(matrices))
+    return sizes
+
+
 def _projector(stack: Stack, gram: Gram, matrix: int) -> Projector:
     rows = stack.n_train[matrix]
     return Projector(stack.device, gram.values[matrix, :rows, :rows])
-
-
-def _by_gamma(batch: Batch, path: NDArray[Any], solver: Callable[..., Solved]) -> Solution:
-    """A launch takes one gamma for each matrix. So launch n takes each matrix's n-th gamma, with its candidates."""
-    stack, device, out = batch.stack, batch.stack.device, Solution.blank(batch)
-    gamma, waiting = gamma_of(batch.params, batch.n_features), batch.is_candidate
-    is_single = (batch.n_features <= FEW_FEATURES) & (batch.n_candidates[:, None] == 1)
-    for on_demand, left in ((True, waiting & is_single), (False, waiting & ~is_single)):
-        kernels = None
-        while left.any():
-            gammas = np.zeros(len(stack))
-            np.maximum.at(gammas, batch.matrix, np.where(left, gamma, 0).max(axis=1))
-            if on_demand:
-                gram = Gram(stack.standardised(batch.scale), device.xp.asarray(gammas.astype("f4")), True)
-            else:
-                kernels = _exponentiate(stack, batch.layout(_squared_distances), gammas, kernels)
-                gram = Gram(kernels, device.xp.zeros(len(stack), "f4"), False)
-            chosen = left & (gamma == gammas[batch.matrix, None])
-            along_path(batch, path, partial(solver, device, gram), only=chosen, out=out)
-            left &= ~chosen
-    return out
 
 
 def _exponentiate(stack: Stack, distances: Array, gammas: NDArray[np.float64], out: Array | None) -> Array:

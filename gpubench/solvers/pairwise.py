@@ -1,4 +1,4 @@
-"""Rows against rows: products, distances and rankings.
+"""Rows against rows: products and distances.
 
 The arithmetic is float64, on centred columns, in tiles of fixed shape; only the result is narrowed.
 """
@@ -17,35 +17,46 @@ ROUNDING = 1e-13  # of two rows' squared lengths: a smaller distance is that of 
 Finish = Callable[[Any, Array, Array], Array]
 
 
-def pairwise_of(stack: Stack, scale: bool, finish: Finish, dtype: str, by_training_row: bool = True) -> Array:
-    """[matrices, training rows, all rows], or with the last two axes swapped."""
-    shape = (stack.shape.n_train, stack.shape.n_rows)
-    out = stack.device.aligned((len(stack), *(shape if by_training_row else shape[::-1])), dtype)
+def pairwise_of(stack: Stack, scale: bool, finish: Finish, dtype: str) -> Array:
+    """[matrices, training rows, all rows]. Among the training rows, one half is the other's mirror image."""
+    device = stack.device
+    out = device.aligned((len(stack), stack.shape.n_train, stack.shape.n_rows), dtype)
 
     def fill(matrix: int) -> None:
-        centred = stack.centred(matrix, scale)
-        training = centred[: stack.n_train[matrix]]
-        left, right = (training, centred) if by_training_row else (centred, training)
-        fill_pairwise(stack.device, left, right, finish, out[matrix])
+        X, n_train, own = stack.centred(matrix, scale), stack.n_train[matrix], out[matrix]
+        lengths = squared_lengths(device, X)
 
-    stack.device.each(fill, range(len(stack)))
+        def fill_strip(tile: slice) -> None:
+            later = slice(tile.start, len(X))
+            own[tile, later] = finish(device.xp, X[tile] @ X[later].T, lengths[tile, None] + lengths[later])
+            own[tile.stop : n_train, tile] = own[tile, tile.stop : n_train].T.copy()
+
+        device.each(fill_strip, blocks(n_train, TILE_ROWS))
+
+    device.each(fill, range(len(stack)))
     return out
 
 
 def fill_pairwise(device: Device, left: Array, right: Array, finish: Finish, out: Array) -> None:
     """Write `finish(xp, products, sums of squared lengths)` into out[:len(left), :len(right)]."""
-    right_lengths = device.xp.empty(len(right))
-
-    def measure(tile: slice) -> None:
-        right_lengths[tile] = (right[tile] * right[tile]).sum(axis=1)
+    right_lengths = squared_lengths(device, right)
 
     def fill(tile: slice) -> None:
         rows = left[tile]
         lengths = (rows * rows).sum(axis=1)[:, None] + right_lengths
         out[tile, : len(right)] = finish(device.xp, rows @ right.T, lengths)
 
-    device.each(measure, blocks(len(right), TILE_ROWS))
     device.each(fill, blocks(len(left), TILE_ROWS))
+
+
+def squared_lengths(device: Device, rows: Array) -> Array:
+    lengths = device.xp.empty(len(rows))
+
+    def measure(tile: slice) -> None:
+        lengths[tile] = (rows[tile] * rows[tile]).sum(axis=1)
+
+    device.each(measure, blocks(len(rows), TILE_ROWS))
+    return lengths
 
 
 def products(xp: Any, product: Array, lengths: Array) -> Array:
@@ -55,9 +66,3 @@ def products(xp: Any, product: Array, lengths: Array) -> Array:
 def squared_distances(xp: Any, product: Array, lengths: Array) -> Array:
     distances = lengths - 2 * product
     return xp.where(distances > ROUNDING * lengths, distances, 0)
-
-
-def rankings(xp: Any, product: Array, lengths: Array) -> Array:
-    """The right-hand rows from nearest to farthest; equal distances go to the earlier row."""
-    bits = squared_distances(xp, product, lengths).astype("f4").view("i4").astype("i8")
-    return xp.sort((bits << 32) | xp.arange(bits.shape[1]), axis=1) & 0xFFFFFFFF

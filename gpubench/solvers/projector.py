@@ -60,7 +60,7 @@ class ThinProjector(Projector):
         out[:, :rows] = vectors[:, :rows] / MATRIX_UNIT - out[:, :rows] / precision
 
 
-def is_thin(rows: int, features: int) -> bool:
+def is_thin(rows: Array, features: Array) -> Array:
     return 3 * features < rows
 
 

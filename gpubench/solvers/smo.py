@@ -1,260 +1,238 @@
-"""The dual of a support vector machine, by sequential minimal optimisation along a path of rising costs.
+"""Duals of support vector machines, each solved along a path of rising costs. `dual` gives the objective.
 
-Objective: maximise linear_term x sum(|coef|) - coef' K coef / 2, with coef between 0 and cost x sign, and a fixed sum.
-With a linear term of 1 and a sum of 0 that is libsvm's C-SVC. With 0, and the sum at the start, it is one-class SVM.
-Pairs are chosen by second-order gain. Stops on libsvm's test: the gradient of any coefficient that may rise is
-within TOLERANCE of any that may fall. The gradient is kept in float32, and the test is confirmed in float64.
+A cost is solved in rounds. A round takes steps on a working set in float32, and then brings every gradient up to date
+in float64. The first round works on the whole dual, which is all that an easy one needs; later rounds work on the
+SET_SIZE members that are farthest from optimal. Stops on libsvm's test: the slope of any coefficient that may rise
+is within TOLERANCE of any that may fall.
 """
 
 from typing import NamedTuple
 
-from numpy import float32, float64, int32, int64
+from numpy import float32, int64
 
-from gpubench.solvers.backends.device import Device
+from gpubench._utils.threads import blocks
+from gpubench.solvers.backends.device import Device, padded
 from gpubench.solvers.backends.kernel import Kernel
-from gpubench.solvers.backends.team import (
-    NOTHING,
-    Array,
-    Scalar,
-    direction,
-    index_of,
-    lane,
-    lanes,
-    largest,
-    mine,
-    mine_interleaved,
-    ranked,
-    sync,
-    total,
-    value_of,
+from gpubench.solvers.backends.team import WARP, Array, Scalar, direction, lane, largest, mine, sync
+from gpubench.solvers.dual import (
+    ONE_CLASS,
+    PAIR,
+    REGRESSION,
+    Dual,
+    Picker,
+    best_intercept,
+    extremes,
+    pick,
+    refit,
+    stretch,
+    zero_the_sum,
 )
-from gpubench.solvers.gram import Cache, Gram, Rows, fetch, forget, row_cache
+from gpubench.solvers.gram import GATHERED, LINEAR, RADIAL, STORED, Cache, Gram, Rows, prepare, row_cache
 from gpubench.solvers.problems import Problems
+from gpubench.solvers.working_set import WorkingSet, choose_members, fill, take_steps
 
 TOLERANCE = float32(3e-4)  # libsvm's 1e-3 leaves errors above 0.05 in the margins of outlying rows
-FLATTEST = float32(1e-6)  # of the diagonal: duplicate rows have no curvature, and would make SMO cycle
-NEARLY = 0.999  # of a bound: float32 class weights do not cancel exactly
-UNPINNED = int64(-1)  # typed, as Numba would compile `fetch` again for a literal
-ZERO, TWO, TINY, FAR = float32(0), float32(2), float32(1e-30), float32(1e30)
+SET_SIZE = 512
+EASY_STEPS = 2  # for each member: an easy dual needs no more, and takes them on all its members
+MOST_WHOLE = 8192  # members; with more, even the first round has a working set
+SET_STEPS = 8  # for each coefficient, in a later round
+NARROWING = float32(0.3)  # of the widest gap in slope, at which a working set has done its part
+# A step goes past the pair's own optimum, as in successive over-relaxation. The harder the dual, the more that helps.
+EASY_OVERSHOOT, HARD_OVERSHOOT = float32(1.35), float32(1.65)
+SCRATCH_SHARE = 0.1  # of free memory, for all that the teams need but their cached rows
+
+
+class Machine(NamedTuple):
+    kind: int  # see `dual`
+    most_members: int
+    epsilon: float = 0.0
+
+
+class Duals(NamedTuple):
+    """D of them. A problem has one, or with many classes one for each pair."""
+
+    problem: Array  # int32 [D]
+    classes: Array  # int32 [D, 2]: a pair's positive and negative class
+    lines: Array  # int32 [D, 2]: the lines of `coef` that hold its positive and its negative members
+    costs: Array  # float64 [D, L], rising, padded with 0
+
+
+class Effort(NamedTuple):
+    steps: float  # allowed for each cost, per training row
+    gives_up: bool  # whether a path ends at a cost that uses a third of them: the next would take several times more
 
 
 class Paths(NamedTuple):
     problems: Problems
     gram: Gram
-    costs: Array  # float64 [P, L], rising, padded with 0
-    coef: Array  # float64 [P, rows]: a start within the box, overwritten
-    budget: int  # steps allowed for each cost, per row; a path ends at the cost that uses them up, or a third of them
-    linear_term: float
-    scores: Array  # float32 [P, L, test rows]: margins
-    converged: Array  # bool [P, L]
-    intercepts: Array  # float64 [P, L]
+    machine: Machine
+    duals: Duals
+    effort: Effort
+    coef: Array  # float64 [lines, training rows]: a start within the box, overwritten
+    scores: Array  # float32 [D, L, test rows]: margins
+    converged: Array  # bool [D, L]
+    intercepts: Array  # float64 [D, L]
 
 
 class Scratch(NamedTuple):
-    by_row: Array  # float32 [slots, 4, rows]
-    fitted: Array  # float64 [slots, all rows]
+    singles: Array  # float32 [slots, 8, members]
+    doubles: Array  # float64 [slots, 3, width]
+    places: Array  # uint32 [slots, 2, width]
+    marks: Array  # int32 [slots, 4, training rows]
+    block: Array  # float32 [slots, SET_SIZE, SET_SIZE]
     cache: Cache
 
 
-class Dual(NamedTuple):
-    """One team's view. Each lane alone writes its own rows."""
-
-    rows: Rows
-    sign: Array
-    coef: Array
-    gradient: Array
-    diagonal: Array
-    rise_block: Array  # 0 where a coefficient may rise, else FAR
-    fall_block: Array
-    fitted: Array  # K coef, for all rows
-
-
 def smo_paths(
-    device: Device, problems: Problems, gram: Gram, costs: Array, coef: Array, budget: int, linear_term: float
+    device: Device, problems: Problems, gram: Gram, machine: Machine, duals: Duals, coef: Array, effort: Effort
 ) -> Paths:
-    xp, (count, rows) = device.xp, problems.sign.shape
-    scores = xp.zeros((*costs.shape, problems.test_index.shape[1]), "f4")
-    paths = Paths(
-        problems, gram, costs, coef, budget, linear_term, scores, xp.zeros(costs.shape, bool), xp.zeros(costs.shape)
-    )
+    xp, n_train, n_test, shape = device.xp, problems.sign.shape[1], problems.test_index.shape[1], duals.costs.shape
+    results = xp.zeros((*shape, n_test), "f4"), xp.zeros(shape, bool), xp.zeros(shape)
+    paths = Paths(problems, gram, machine, duals, effort, coef, *results)
+    has_own_rows = gram.on_demand or machine.kind in (PAIR, ONE_CLASS)
+    members, side = machine.most_members, min(machine.most_members, SET_SIZE)
+    (width,) = padded((members + n_test,)) if has_own_rows else gram.values.shape[2:]
 
     def scratch(slots: int) -> Scratch:
-        by_row, fitted = device.aligned((slots, 4, rows), "f4"), device.aligned((slots, gram.values.shape[2]), "f8")
-        return Scratch(by_row, fitted, row_cache(device, gram, slots, rows))
+        return Scratch(
+            device.aligned((slots, 8, members), "f4"),
+            device.aligned((slots, 3, width), "f8"),
+            device.aligned((slots, 2, width), "u4"),
+            device.aligned((slots, 4, max(n_train, KERNEL.cuda_lanes)), "i4"),
+            device.aligned((slots, side, side), "f4"),
+            row_cache(device, gram, slots, members * has_own_rows, width),
+        )
 
-    device.launch(KERNEL, count, paths, scratch)
+    team = team_bytes(max(width, n_train), gram.values.shape[1] * gram.on_demand)
+    for part in blocks(shape[0], max(1, int(SCRATCH_SHARE * device.free_bytes()) // team)):
+        device.launch(KERNEL, part.stop - part.start, (paths, part.start), scratch)
     return paths
 
 
-def solve_path(task: int, slot: int, paths: Paths, scratch: Scratch) -> None:
-    problems, costs, work, cache = paths.problems, paths.costs[task], scratch.by_row[slot], scratch.cache
-    gram, matrix, sign = paths.gram, problems.matrix[task], problems.sign[task, : problems.n_train[task]]
-    values, width = gram.values[matrix], problems.n_rows[task]
-    kept, columns = cache.kept[slot] if gram.on_demand else values, values[: problems.n_features[task]]
-    rows = Rows(kept, columns, gram.gamma[matrix], gram.on_demand, width, cache.place[slot], cache.owner[slot])
-    dual = Dual(rows, sign, paths.coef[task], work[0], work[1], work[2], work[3], scratch.fitted[slot, :width])
-    forget(rows)
-    for row in mine(len(sign)):
-        dual.diagonal[row] = float32(1) if gram.on_demand else values[row, row]
-    if paths.linear_term:
+def team_bytes(n_rows: int, packed_features: int) -> int:
+    return 4 * min(n_rows, SET_SIZE) ** 2 + (120 + 4 * packed_features) * n_rows
+
+
+def solve_path(task: int, slot: int, batch: tuple, scratch: Scratch) -> None:
+    paths, number = batch[0], batch[1] + task
+    problems, gram, cache, kind = paths.problems, paths.gram, scratch.cache, paths.machine.kind
+    problem, costs = paths.duals.problem[number], paths.duals.costs[number]
+    singles, doubles, index = scratch.singles[slot], scratch.doubles[slot], scratch.places[slot, 0]
+    matrix, picker = problems.matrix[problem], Picker(scratch.marks[slot, 0], scratch.marks[slot, 1])
+    source, values = int64(GATHERED if kind in (PAIR, ONE_CLASS) else STORED), gram.values[matrix]
+    if gram.on_demand:
+        source, values = int64(LINEAR if gram.is_linear else RADIAL), values[: problems.n_features[problem]]
+    count, width = list_rows(paths, number, source == STORED, picker, index)
+    kept, diagonal = values if source == STORED else cache.kept[slot], singles[3, :count]
+    own = cache.place[slot], cache.owner[slot], cache.packed[slot]
+    rows = Rows(source, values, gram.gamma[matrix], index[:width], diagonal, kept, own[0], own[1], own[2])
+    target, lower, upper, epsilon = singles[0], singles[1], singles[2], float32(paths.machine.epsilon)
+    dual = Dual(target, lower, upper, epsilon, doubles[0, :count], doubles[1], doubles[2, :width])
+    prepare(rows)
+    begin(paths, number, index, dual)
+    if kind != ONE_CLASS:
         zero_the_sum(dual, costs[0])
-    refit(dual)
+    budget, steps = int64(paths.effort.steps * problems.n_train[problem]), int64(0)
     for k in range(len(costs)):
         if costs[k] == 0:
             break
         if k > 0:
             stretch(dual, costs[k - 1], costs[k])
-        budget = paths.budget * len(sign)
-        converged, unspent = maximise(dual, costs[k], paths.linear_term, budget)
-        intercept = best_intercept(dual, costs[k])
-        score(dual, intercept, problems.test_index[task, : problems.n_test[task]], paths.scores[task, k])
+        converged, steps = maximise(dual, rows, picker, scratch, slot, costs[k], budget, steps)
+        intercept, scores = best_intercept(dual, costs[k]), paths.scores[number, k]
+        for q in mine(problems.n_test[problem]):
+            place = int64(problems.test_index[problem, q]) if source == STORED else count + int64(q)
+            scores[q] = dual.fitted[place] + intercept
         if lane() == 0:
-            paths.converged[task, k], paths.intercepts[task, k] = converged, intercept
-        if 3 * unspent < 2 * budget:  # the next cost would take several times as many
+            paths.converged[number, k], paths.intercepts[number, k] = converged, intercept
+        if paths.effort.gives_up and 3 * steps >= budget:
             break
+    for member in mine(count):
+        paths.coef[line_of(paths, number, dual, member), index[member]] = dual.coef[member]
 
 
-def zero_the_sum(dual: Dual, cost: Scalar) -> None:
-    """Take any surplus from the coefficients inside the box, or from all if those have too little room."""
-    surplus, inside, everywhere = 0.0, 0.0, 0.0
-    for row in mine(len(dual.sign)):
-        surplus += dual.coef[row]
-    surplus = total(surplus)
-    for row in mine(len(dual.sign)):
-        inside += room(dual, row, cost, surplus, True)
-        everywhere += room(dual, row, cost, surplus, False)
-    inside, everywhere = total(inside), total(everywhere)
-    if surplus != 0:
-        enough = inside > abs(surplus)
-        for row in mine(len(dual.sign)):
-            dual.coef[row] -= surplus * room(dual, row, cost, surplus, enough) / (inside if enough else everywhere)
+def signed_weight(paths: Paths, number: Scalar, row: Scalar) -> Scalar:
+    """0 for a row that is no member."""
+    problem, classes = paths.duals.problem[number], paths.duals.classes[number]
+    sign = paths.problems.sign[problem, row]
+    if paths.machine.kind == PAIR:
+        label = paths.problems.target[problem, row]
+        return sign * (float32(label == classes[0]) - float32(label == classes[1]))
+    return float32(sign > 0) if paths.machine.kind == ONE_CLASS else sign
 
 
-def room(dual: Dual, row: Scalar, cost: Scalar, surplus: Scalar, inside_only: bool) -> Scalar:
-    bound = cost * dual.sign[row]
-    above, under = max(bound, 0.0) - dual.coef[row], dual.coef[row] - min(bound, 0.0)
-    return 0.0 if inside_only and min(above, under) <= 0 else (under if surplus > 0 else above)
+def list_rows(paths: Paths, number: Scalar, is_stored: bool, picker: Picker, index: Array) -> tuple[Scalar, Scalar]:
+    """Fill `Rows.origin`. Returns the number of members, and the width of a row.
 
-
-def refit(dual: Dual) -> None:
-    """Recompute K coef in float64."""
-    for row in mine(len(dual.fitted)):
-        dual.fitted[row] = 0
+    The width is rounded up, so that a row to score is never left to a loop's tail, which may round otherwise.
+    """
+    problem = paths.duals.problem[number]
+    n_train, asked = (
+        paths.problems.n_train[problem],
+        paths.problems.test_index[problem, : paths.problems.n_test[problem]],
+    )
+    for row in mine(n_train):
+        picker.flags[row] = is_stored | (signed_weight(paths, number, row) != 0)
+    count, last = pick(picker, int64(n_train), index), int64(n_train - 1)
+    if is_stored:
+        for q in mine(len(asked)):
+            last = max(last, int64(asked[q]))
+        return count, (largest(last) // WARP + 1) * WARP
+    width = (count + len(asked) + WARP - 1) // WARP * WARP
+    tail = index[count:width]
+    for q in mine(len(tail)):
+        tail[q] = asked[q] if q < len(asked) else 0
     sync()
-    for other in range(len(dual.sign)):
-        coef = dual.coef[other]
-        if coef != 0:
-            similarity = dual.rows.kept[fetch(dual.rows, other, UNPINNED)]
-            for row in mine_interleaved(len(dual.fitted)):
-                dual.fitted[row] += coef * similarity[row]
-    sync()
+    return count, width
 
 
-def stretch(dual: Dual, old_cost: Scalar, cost: Scalar) -> None:
-    """Scale the last solution up with the cost where that is the better start, as it is for noisy labels."""
-    linear, quadratic = 0.0, 0.0
-    for row in mine(len(dual.sign)):
-        linear += abs(dual.coef[row])
-        quadratic += dual.fitted[row] * dual.coef[row]
-    factor = cost / old_cost
-    if total(linear) > total(quadratic) * (factor + 1) / 2:
-        for row in mine(len(dual.sign)):
-            at_bound = dual.coef[row] == old_cost * dual.sign[row]
-            dual.coef[row] = cost * dual.sign[row] if at_bound else dual.coef[row] * factor
-        for row in mine(len(dual.fitted)):
-            dual.fitted[row] *= factor
+def begin(paths: Paths, number: Scalar, index: Array, dual: Dual) -> None:
+    problem, kind = paths.duals.problem[number], paths.machine.kind
+    for member in mine(len(dual.coef)):
+        weight = signed_weight(paths, number, index[member])
+        dual.upper[member] = max(weight, float32(0))
+        if kind == REGRESSION:
+            dual.lower[member], dual.target[member] = -weight, paths.problems.target[problem, index[member]]
+        else:
+            dual.lower[member], dual.target[member] = min(weight, float32(0)), direction(weight) * (kind != ONE_CLASS)
+        dual.coef[member], dual.applied[member] = paths.coef[line_of(paths, number, dual, member), index[member]], 0
+    for place in mine(len(dual.fitted)):
+        dual.fitted[place] = 0
 
 
-def maximise(dual: Dual, cost: Scalar, linear_term: Scalar, budget: Scalar) -> tuple[bool, Scalar]:
-    """Returns whether the test was met, and what is left of the budget."""
+def line_of(paths: Paths, number: Scalar, dual: Dual, member: Scalar) -> Scalar:
+    return paths.duals.lines[number, 0 if dual.upper[member] > 0 else 1]
+
+
+def maximise(
+    dual: Dual, rows: Rows, picker: Picker, scratch: Scratch, slot: int, cost: Scalar, budget: Scalar, before: Scalar
+) -> tuple[bool, Scalar]:
+    """Returns whether the test was met, and the steps taken. The last cost took `before`."""
+    singles, marks, chosen = scratch.singles[slot], scratch.marks[slot], scratch.places[slot, 1]
+    count, set_size, steps = len(dual.coef), scratch.block.shape[1], int64(0)
     while True:
-        for row in mine(len(dual.sign)):
-            dual.gradient[row] = linear_term * direction(dual.sign[row]) - dual.fitted[row]
-            mark_room(dual, row, cost)
-        steps, gap = take_steps(dual, cost, budget)
-        if steps == 0:
-            return gap < TOLERANCE, budget
-        budget -= steps
-        refit(dual)
+        refit(dual, rows, picker, chosen)
+        top, bottom = extremes(dual, cost, 0.0)
+        if not top - bottom >= TOLERANCE or steps >= budget:
+            return top - bottom < TOLERANCE, steps
+        is_whole = count <= set_size or (steps == 0 and before <= EASY_STEPS * count and count <= MOST_WHOLE)
+        goal = float32(0.9) * TOLERANCE  # room for the float32 gradient's drift
+        if is_whole:
+            size = count
+            for member in mine(count):
+                chosen[member] = member
+        else:
+            size = choose_members(dual, cost, top, bottom, set_size, marks[2:], picker, chosen)
+            goal = max(goal, NARROWING * (top - bottom))
+        block = rows.kept if is_whole else scratch.block[slot]
+        own = WorkingSet(
+            chosen[:size], singles[4, :size], singles[5], singles[6], singles[7], is_whole, block, marks[2]
+        )
+        fill(own, dual, rows, cost)
+        limit = size * (EASY_STEPS if is_whole and steps == 0 else SET_STEPS)
+        overshoot = EASY_OVERSHOOT if max(steps, before) < EASY_STEPS * count else HARD_OVERSHOOT
+        steps += take_steps(own, dual, rows, cost, top, goal, min(limit, budget - steps), overshoot)
+        sync()
 
 
-def take_steps(dual: Dual, cost: Scalar, budget: Scalar) -> tuple[int, Scalar]:
-    steps, move, goal, kept = 0, ZERO, TOLERANCE, dual.rows.kept
-    at_i = at_j = fetch(dual.rows, int64(0), UNPINNED)
-    while True:
-        steepest = update_gradient(dual, kept[at_i], kept[at_j], move)
-        i, top = index_of(steepest), value_of(steepest)
-        at_i = fetch(dual.rows, i, UNPINNED)
-        j, gap = choose_partner(dual, kept[at_i], dual.diagonal[i], top)
-        if gap < goal or steps >= budget:
-            return steps, gap
-        at_j = fetch(dual.rows, j, at_i)
-        move = move_pair(dual, i, j, kept[at_i, j], cost, top)
-        steps, goal = steps + 1, float32(0.9) * TOLERANCE  # room for the float32 gradient's drift
-
-
-def update_gradient(dual: Dual, risen: Array, fallen: Array, move: Scalar) -> Scalar:
-    """Apply the last move. Returns the steepest coefficient that may rise, ranked."""
-    best = NOTHING
-    for row in mine_interleaved(len(dual.sign)):
-        gradient = dual.gradient[row] - move * (risen[row] - fallen[row])
-        dual.gradient[row] = gradient
-        best = max(best, ranked(gradient - dual.rise_block[row], row))
-    return largest(best)
-
-
-def choose_partner(dual: Dual, similarity: Array, own: Scalar, top: Scalar) -> tuple[Scalar, Scalar]:
-    """The coefficient whose fall, with that one's rise, gains most; and the widest gap in gradient."""
-    best, widest = NOTHING, int32(0)
-    for row in mine_interleaved(len(dual.sign)):
-        gap = max(top - (dual.gradient[row] + dual.fall_block[row]), ZERO)
-        gain = gap * gap / curvature(own + dual.diagonal[row], similarity[row])
-        best = max(best, ranked(gain, row))
-        widest = max(widest, float32(gap).view(int32))  # floats from 0 up sort as their bits do
-    return index_of(largest(best)), int32(largest(widest)).view(float32)
-
-
-def curvature(diagonals: Scalar, similarity: Scalar) -> Scalar:
-    return max(diagonals - TWO * similarity, FLATTEST * diagonals + TINY)
-
-
-def move_pair(dual: Dual, i: Scalar, j: Scalar, similarity: Scalar, cost: Scalar, top: Scalar) -> Scalar:
-    upper, lower = max(cost * dual.sign[i], 0.0), min(cost * dual.sign[j], 0.0)
-    room_i, room_j = upper - dual.coef[i], dual.coef[j] - lower
-    best = (top - dual.gradient[j]) / curvature(dual.diagonal[i] + dual.diagonal[j], similarity)
-    move = min(float64(best), room_i, room_j)
-    sync()
-    if i % lanes() == lane():
-        dual.coef[i] = upper if move == room_i else dual.coef[i] + move
-        mark_room(dual, i, cost)
-    if j % lanes() == lane():
-        dual.coef[j] = lower if move == room_j else dual.coef[j] - move
-        mark_room(dual, j, cost)
-    return float32(move)
-
-
-def mark_room(dual: Dual, row: Scalar, cost: Scalar) -> None:
-    bound = cost * dual.sign[row]
-    dual.rise_block[row] = ZERO if dual.coef[row] < max(bound, 0.0) else FAR
-    dual.fall_block[row] = ZERO if dual.coef[row] > min(bound, 0.0) else FAR
-
-
-def best_intercept(dual: Dual, cost: Scalar) -> Scalar:
-    """The middle of the optimal range. That is wide if every coefficient is at a bound, rounding aside."""
-    lowest, highest = NOTHING, NOTHING
-    for row in mine(len(dual.sign)):
-        if abs(dual.coef[row]) > NEARLY * cost * abs(dual.sign[row]):
-            dual.rise_block[row], dual.fall_block[row] = (FAR, ZERO) if dual.sign[row] > 0 else (ZERO, FAR)
-        lowest = max(lowest, ranked(dual.gradient[row] - dual.rise_block[row], 0))
-        highest = max(highest, ranked(-dual.gradient[row] - dual.fall_block[row], 0))
-    low, high = value_of(largest(lowest)), -value_of(largest(highest))
-    return high if low < -FAR / TWO else (low + high) / TWO
-
-
-def score(dual: Dual, intercept: Scalar, test_index: Array, scores: Array) -> None:
-    for q in mine(len(test_index)):
-        scores[q] = dual.fitted[test_index[q]] + intercept
-    sync()
-
-
-KERNEL = Kernel("smo", solve_path, cuda_lanes=256, cuda_turns=5)
+KERNEL = Kernel("smo", solve_path, cuda_lanes=128, cuda_turns=4)

@@ -128,7 +128,8 @@ def place(study: Study, name: str, shape: Shape, hardware: Hardware, n_outputs: 
     if study.engine == "cuml" and in_cuml:
         return Placement("cuml", "cuda")
     device, free = ("cuda", hardware.gpu_bytes) if on_gpu else ("cpu", hardware.host_bytes)
-    needed = sum(model.learner.memory(shape, model.candidate_count, n_outputs))
+    sizes = shape, model.candidate_count, n_outputs
+    needed = sum(model.learner.within(USABLE * free, *sizes).memory(*sizes))
     if needed <= USABLE * free:
         return Placement("batched", device)
     if study.engine == "auto" and in_cuml:

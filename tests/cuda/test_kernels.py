@@ -26,6 +26,7 @@ CHECK_OF_KERNEL = {
     "knn": partial(check_scores, CASES["knn"], continuous),
     "lasso": partial(check_scores, CASES["lasso"], genotypes),
     "mlp": partial(check_scores, CASES["mlp"], continuous),
+    "neighbours": partial(check_scores, CASES["knn"], continuous),
     "rank": partial(check_scores, CASES["tree"], continuous),
     "smo": partial(check_scores, CASES["svm-radial"], genotypes),
     "moments": partial(check_scores, CASES["mlp"], continuous),

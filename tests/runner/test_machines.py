@@ -34,10 +34,12 @@ def test_auto_is_batched_where_it_fits_and_fit_by_fit_where_not():
     assert set(placed(WORKSTATION, HERD).values()) == {"batched on cuda"}
     assert set(placed(WORKSTATION, HERD, device="cpu").values()) == {"batched on cpu"}
     two = {"models": "lasso,svm-radial"}
-    assert placed(WORKSTATION, BIOBANK, **two) == {"lasso": "batched on cuda", "svm-radial": "cuml on cuda"}
-    assert placed(LAPTOP, BIOBANK, **two) == {"lasso": "batched on cpu", "svm-radial": "sklearn on cpu"}
+    assert set(placed(LAPTOP, BIOBANK, **two).values()) == {"batched on cpu"}  # with no stored kernel
+    wide = BIOBANK._replace(n_features=22_000)
+    assert placed(WORKSTATION, wide, **two) == {"lasso": "batched on cuda", "svm-radial": "cuml on cuda"}
+    assert placed(LAPTOP, wide, **two) == {"lasso": "batched on cpu", "svm-radial": "sklearn on cpu"}
     with pytest.raises(InputError, match=r"svm-radial needs .* GB on the batched engine"):
-        placed(LAPTOP, BIOBANK, engine="batched", **two)
+        placed(LAPTOP, wide, engine="batched", **two)
 
 
 def test_under_cuml_the_models_that_it_lacks_run_batched():

@@ -5,7 +5,7 @@ import inspect
 import numpy as np
 import pytest
 
-from gpubench.solvers import forest, lasso, mlp, smo
+from gpubench.solvers import forest, lasso, mlp, working_set
 from gpubench.solvers.backends.cpu import Cpu
 from tests.cuda.agreement import check_kept_model, check_preparation
 from tests.solvers.lanes import Lanes, RaceError
@@ -72,7 +72,7 @@ def test_smo_finishes_an_admm_start_on_several_lanes(monkeypatch):
     ("algorithm", "function"),
     [
         ("lasso", lasso.extrapolate),
-        ("svm-linear", smo.move_pair),
+        ("svm-linear", working_set.move_pair),
         ("forest", forest.grow_tree_group),
         ("tree", forest.grow_tree),
         ("mlp", mlp.update),
