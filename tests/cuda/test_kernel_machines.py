@@ -56,7 +56,7 @@ def test_from_admm(task, cuda, monkeypatch):
 def test_with_working_sets(algorithm, stored, task, cuda, monkeypatch):
     monkeypatch.setattr(smo, "SET_SIZE", 24)
     monkeypatch.setattr(Svm, "may_store_kernels", stored)
-    check(algorithm, task, cuda, [(100, 9)])
+    check(algorithm, task, cuda, [(90, 20), (80, 9)])
 
 
 def test_neighbours_of_unscaled_calls_in_several_tiles_and_beyond_the_lists(cuda, monkeypatch):
