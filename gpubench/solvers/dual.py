@@ -30,7 +30,7 @@ from gpubench.solvers.backends.team import (
     total,
     value_of,
 )
-from gpubench.solvers.gram import ABSENT, GROUP, LINEAR, TILE, Rows, make_rows, packed_line, place_of
+from gpubench.solvers.gram import ABSENT, GROUP, LINEAR, TILE, Rows, make_rows, packed_line
 
 TWO_CLASSES, PAIR, REGRESSION, ONE_CLASS = range(4)
 NEARLY, NEGLIGIBLE = 0.999, 1e-6  # of a bound: float32 class weights do not cancel exactly, nor do ADMM's starts
@@ -178,12 +178,12 @@ def add_rows(dual: Dual, rows: Rows, changed: Array) -> None:
         int64(changed[min(2, last)]),
         int64(changed[min(3, last)]),
     )
-    if min(place_of(rows, a), place_of(rows, b), place_of(rows, c), place_of(rows, d)) == ABSENT:
+    if min(rows.place[a], rows.place[b], rows.place[c], rows.place[d]) == ABSENT:
         make_rows(rows, (a, b, c, d), UNPINNED)
     by_a, by_b = change_of(dual, a), change_of(dual, b) if last > 0 else 0.0
     by_c, by_d = change_of(dual, c) if last > 1 else 0.0, change_of(dual, d) if last > 2 else 0.0
-    row_a, row_b = rows.kept[place_of(rows, a)], rows.kept[place_of(rows, b)]
-    row_c, row_d = rows.kept[place_of(rows, c)], rows.kept[place_of(rows, d)]
+    row_a, row_b = rows.kept[rows.place[a]], rows.kept[rows.place[b]]
+    row_c, row_d = rows.kept[rows.place[c]], rows.kept[rows.place[d]]
     for place in mine_interleaved(len(dual.fitted)):
         dual.fitted[place] += by_a * row_a[place] + by_b * row_b[place] + by_c * row_c[place] + by_d * row_d[place]
 

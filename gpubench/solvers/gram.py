@@ -7,7 +7,7 @@ if none is stored, when they are first needed. They are kept while there is room
 
 from typing import NamedTuple
 
-from numpy import float32, int64
+from numpy import float32, int32, int64
 
 from gpubench.solvers.backends.device import Device
 from gpubench.solvers.backends.team import Array, Scalar, decay, lane, mine, mine_interleaved, sync
@@ -34,7 +34,7 @@ class Cache(NamedTuple):
 
 
 class Rows(NamedTuple):
-    """One team's view. `place_of` says where in `kept` a member's row is."""
+    """One team's view. `place` says where in `kept` a member's row is."""
 
     source: Scalar
     values: Array  # the matrix's kernel, or its columns
@@ -47,12 +47,12 @@ class Rows(NamedTuple):
     packed: Array
 
 
-def row_cache(device: Device, gram: Gram, slots: int, members: int, width: int) -> Cache:
-    """With no `members` it is unused. Its size changes only the speed: a row is the same each time it is made."""
-    xp, room = device.xp, int(CACHE_SHARE * device.free_bytes()) // (4 * slots * width) if members else 0
+def row_cache(device: Device, gram: Gram, slots: int, members: int, width: int, is_used: bool) -> Cache:
+    """Its size changes only the speed: a row is the same each time it is made."""
+    xp, room = device.xp, int(CACHE_SHARE * device.free_bytes()) // (4 * slots * width) if is_used else 0
     capacity = GROUP * max(2, min(members, room) // GROUP + 1)
     lines = -(-width // TILE) * (gram.values.shape[1] + 3) if gram.on_demand else 1
-    place, owner = xp.empty((slots, max(members, 1)), "i4"), xp.empty((slots, capacity + 1), "i4")
+    place, owner = xp.empty((slots, members), "i4"), xp.empty((slots, capacity + 1), "i4")
     return Cache(
         device.aligned((slots, capacity, width), "f4"), place, owner, device.aligned((slots, lines, TILE), "f4")
     )
@@ -61,11 +61,10 @@ def row_cache(device: Device, gram: Gram, slots: int, members: int, width: int) 
 def prepare(rows: Rows) -> None:
     """Empty the cache, pack the features, and find the diagonal."""
     features, members = len(rows.values), len(rows.diagonal)
-    if rows.source != STORED:
-        for member in mine(members):
-            rows.place[member] = ABSENT
-        for place in mine(len(rows.owner)):
-            rows.owner[place] = ABSENT if place < len(rows.owner) - 1 else 0
+    for member in mine(members):
+        rows.place[member] = int32(member) if rows.source == STORED else int32(ABSENT)
+    for place in mine(len(rows.owner)):
+        rows.owner[place] = ABSENT if place < len(rows.owner) - 1 else 0
     if rows.source >= RADIAL:
         for first in range(0, len(rows.origin), TILE):
             index = rows.origin[first : first + TILE]
@@ -81,10 +80,6 @@ def prepare(rows: Rows) -> None:
                 own += rows.values[f, row] * rows.values[f, row]
         rows.diagonal[member] = own if rows.source >= RADIAL else rows.values[row, row]
     sync()
-
-
-def place_of(rows: Rows, member: Scalar) -> Scalar:
-    return int64(member) if rows.source == STORED else int64(rows.place[member])
 
 
 def make_rows(rows: Rows, members: tuple, pinned: Scalar) -> None:

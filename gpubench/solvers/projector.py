@@ -11,7 +11,7 @@ from gpubench._utils.threads import blocks
 from gpubench.solvers.backends.device import Device
 from gpubench.solvers.backends.team import Array
 
-STIFFNESS = 0.03  # rho, as a share of the rows' mean squared distance from their centre
+STIFFNESS = 0.015  # rho, as a share of the rows' mean squared distance from their centre
 MATRIX_UNIT, VECTOR_UNIT = 2.0**-30, 2.0**-13  # with a row's L1 norm under ROOM, sums stay under 2^53
 ROOM = 2**10
 TILE = 384

@@ -100,7 +100,7 @@ def smo_paths(
             device.aligned((slots, 2, width), "u4"),
             device.aligned((slots, 4, max(n_train, KERNEL.cuda_lanes)), "i4"),
             device.aligned((slots, side, side), "f4"),
-            row_cache(device, gram, slots, members * has_own_rows, width),
+            row_cache(device, gram, slots, members, width, has_own_rows),
         )
 
     team = team_bytes(max(width, n_train), gram.values.shape[1] * gram.on_demand)
@@ -224,10 +224,8 @@ def maximise(
         else:
             size = choose_members(dual, cost, top, bottom, set_size, marks[2:], picker, chosen)
             goal = max(goal, NARROWING * (top - bottom))
-        block = rows.kept if is_whole else scratch.block[slot]
-        own = WorkingSet(
-            chosen[:size], singles[4, :size], singles[5], singles[6], singles[7], is_whole, block, marks[2]
-        )
+        block, place = (rows.kept, rows.place) if is_whole else (scratch.block[slot], marks[2])
+        own = WorkingSet(chosen[:size], singles[4, :size], singles[5], singles[6], singles[7], is_whole, block, place)
         fill(own, dual, rows, cost)
         limit = size * (EASY_STEPS if is_whole and steps == 0 else SET_STEPS)
         overshoot = EASY_OVERSHOOT if max(steps, before) < EASY_STEPS * count else HARD_OVERSHOOT

@@ -7,11 +7,11 @@ passes are short and stay in the cache.
 
 from typing import NamedTuple
 
-from numpy import float32, float64, int32, int64
+from numpy import float32, float64, int32, int64, uint32
 
 from gpubench.solvers.backends.team import Array, Scalar, lane, lanes, largest, mine, mine_interleaved, sync, total
 from gpubench.solvers.dual import FAR, UNPINNED, Dual, Picker, ceiling, floor, gradient_of, pick, tolls
-from gpubench.solvers.gram import ABSENT, GROUP, Rows, gather, make_rows, place_of
+from gpubench.solvers.gram import ABSENT, GROUP, Rows, gather, make_rows
 
 FLATTEST = float32(1e-6)  # of the diagonal: duplicate rows have no curvature, and would make SMO cycle
 ZERO, TWO, TINY = float32(0), float32(2), float32(1e-30)
@@ -27,8 +27,8 @@ class WorkingSet(NamedTuple):
     rise_toll: Array
     fall_toll: Array
     is_whole: bool
-    block: Array  # the kernel among them; for the whole dual, its own rows
-    has_row: Array  # whether that row of the block has been copied
+    block: Array  # the kernel among them; for the whole dual, `Rows.kept`
+    place: Array  # int32: where each one's row is in the block, or ABSENT; for the whole dual, `Rows.place`
 
 
 def keyed(value: Scalar, place: Scalar, mask: Scalar) -> Scalar:
@@ -83,7 +83,9 @@ def cut_off(keys: Array, wanted: Scalar) -> Scalar:
 def fill(own: WorkingSet, dual: Dual, rows: Rows, cost: Scalar) -> None:
     for k in mine(len(own.member)):
         member = own.member[k]
-        own.gradient[k], own.diagonal[k], own.has_row[k] = gradient_of(dual, member), rows.diagonal[member], 0
+        own.gradient[k], own.diagonal[k] = gradient_of(dual, member), rows.diagonal[member]
+        if not own.is_whole:
+            own.place[k] = ABSENT
         own.rise_toll[k], own.fall_toll[k] = tolls(dual, member, dual.coef[member], cost)
 
 
@@ -96,13 +98,16 @@ def take_steps(
     while True:
         i = update_gradient(own, risen, fallen, move, top, mask)
         top = own.gradient[i] - own.rise_toll[i]
-        at_i = fetch(own, rows, i, UNPINNED, top)
-        risen = own.block[at_i]
+        if own.place[i] == ABSENT:
+            fetch(own, rows, i, UNPINNED, top)
+        risen = own.block[own.place[i]]
         j = choose_partner(own, risen, own.diagonal[i], top, mask)
         gap = max(top - (own.gradient[j] + own.fall_toll[j]), ZERO)
         if steps >= limit or (steps > 0 and gap < goal and widest_gap(own, top) < goal):
             return steps
-        fallen = own.block[fetch(own, rows, j, at_i if own.is_whole else UNPINNED, top)]
+        if own.place[j] == ABSENT:
+            fetch(own, rows, j, int64(own.place[i]) if own.is_whole else UNPINNED, top)
+        fallen = own.block[own.place[j]]
         wanted = overshoot * gap / curvature(own.diagonal[i] + own.diagonal[j], risen[j])
         move = move_pair(own, dual, i, j, wanted, cost)
         steps += 1
@@ -116,7 +121,7 @@ def update_gradient(own: WorkingSet, risen: Array, fallen: Array, move: Scalar, 
         key = keyed(gradient - own.rise_toll[k] - top, k, mask)
         own.gradient[k] = gradient
         best = max(best, key)
-    return largest(best) & mask
+    return uint32(largest(best) & mask)
 
 
 def choose_partner(own: WorkingSet, similarity: Array, diagonal: Scalar, top: Scalar, mask: Scalar) -> Scalar:
@@ -126,7 +131,7 @@ def choose_partner(own: WorkingSet, similarity: Array, diagonal: Scalar, top: Sc
         gap = gap if gap > ZERO else ZERO
         gain = float32(gap * gap / curvature(diagonal + own.diagonal[k], similarity[k]))
         best = max(best, int32((gain.view(int32) & ~mask) | int32(k)))  # floats from 0 up sort as their bits do
-    return largest(best) & mask
+    return uint32(largest(best) & mask)
 
 
 def widest_gap(own: WorkingSet, top: Scalar) -> Scalar:
@@ -156,20 +161,17 @@ def move_pair(own: WorkingSet, dual: Dual, i: Scalar, j: Scalar, wanted: Scalar,
     return float32(move) if move > 0 else ZERO
 
 
-def fetch(own: WorkingSet, rows: Rows, k: Scalar, pinned: Scalar, top: Scalar) -> Scalar:
-    """Where in the block that row is."""
-    if not own.is_whole and own.has_row[k]:
-        return k
+def fetch(own: WorkingSet, rows: Rows, k: Scalar, pinned: Scalar, top: Scalar) -> None:
+    """Bring a row into the block."""
     member = int64(own.member[k])
-    if place_of(rows, member) == ABSENT:
+    if rows.place[member] == ABSENT:
         make_rows(rows, likely_group(own, rows, member, top), pinned)
-    if own.is_whole:
-        return place_of(rows, member)
-    gather(rows.kept[place_of(rows, member)], own.member, own.block[k])
-    sync()
-    if lane() == 0:
-        own.has_row[k] = 1
-    return k
+    if not own.is_whole:
+        gather(rows.kept[rows.place[member]], own.member, own.block[k])
+        sync()
+        if lane() == 0:
+            own.place[k] = k
+        sync()
 
 
 def likely_group(own: WorkingSet, rows: Rows, member: Scalar, top: Scalar) -> tuple:

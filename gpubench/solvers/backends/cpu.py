@@ -27,7 +27,7 @@ solve: Function  # set in each kernel's copy of `_run_tasks`
 class Cpu:
     name = "cpu"
     xp: Any = np
-    smo_patience = 120
+    smo_patience = 900
     tile = 2**17
 
     def launch(self, kernel: Kernel, tasks: int, batch: tuple, scratch: Callable[[int], tuple] = no_scratch) -> Any:
