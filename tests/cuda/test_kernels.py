@@ -32,6 +32,7 @@ CHECK_OF_KERNEL = {
     "lasso": partial(check_scores, CASES["lasso"], genotypes),
     "steepest": partial(check_lambdas, genotypes),
     "mlp": partial(check_scores, CASES["mlp"], continuous),
+    "neighbours": partial(check_scores, CASES["knn"], continuous),
     "rank": partial(check_scores, CASES["tree"], continuous),
     "reml": partial(check_scores, CASES["gblup"], genotypes),
     "smo": partial(check_scores, CASES["svm-radial"], genotypes),
