@@ -21,7 +21,7 @@ from gpubench.engines.batched import Batched
 from gpubench.resampling.evaluation import Cells, Trials
 from gpubench.resampling.matrices import prepare_matrices
 from gpubench.resampling.splits import SplitIds, draw_splits
-from gpubench.solvers import bayes, gram, lasso_fit, mlp, projector, smo, splits_on_calls, splits_on_numbers
+from gpubench.solvers import bayes, gram, lasso_fit, mlp_layers, projector, smo, splits_on_calls, splits_on_numbers
 from gpubench.solvers.backends import open_device
 from gpubench.solvers.backends.cpu import WORDS, Cpu
 from gpubench.solvers.backends.device import no_scratch
@@ -49,7 +49,7 @@ _slope, _update, _compute = lasso_fit.slopes_of, smo.update_gradient, gram.compu
 _calls, _cut, _forward, _measure = (
     splits_on_calls.count_calls,
     splits_on_numbers.best_cut,
-    mlp.forward,
+    mlp_layers.forward,
     bayes.measure_groups,
 )
 
@@ -79,9 +79,9 @@ def best_cut(node, drawn, bins, count, work):
     return _cut(node, drawn, bins, count, work)
 
 
-def forward(inputs, layer, units, rows, squash):
+def forward(inputs, first, rows, layer, units, squash):
     _count((4 * len(inputs) + 25) * units * rows, 8 * len(inputs) * rows)  # with the gradient
-    _forward(inputs, layer, units, rows, squash)
+    _forward(inputs, first, rows, layer, units, squash)
 
 
 def measure_groups(model, block, first):

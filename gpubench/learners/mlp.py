@@ -10,11 +10,15 @@ from numpy.typing import NDArray
 from gpubench._utils.storable import storable
 from gpubench.learners.base import Fits, Fold, Learner, Memory, Parameter, positive_probability
 from gpubench.learners.batch import Batch, Predictor, Solution
-from gpubench.learners.launching import side_by_side
+from gpubench.learners.launching import along_path
 from gpubench.solvers import mlp
 from gpubench.solvers.backends.kernel import Kernel
 from gpubench.solvers.backends.team import Array
+from gpubench.solvers.problems import Problems, Solved
 from gpubench.solvers.stack import Scaler, Shape
+
+STEP_PATH = {"hidden": (10,), "steps": (10, 20, 40, 80)}  # stopping early is the network's only regulariser
+FIRST_SHIFT = 5.0  # summed over a unit's weights; a larger first step saturates it when there are many features
 
 
 @storable
@@ -66,19 +70,30 @@ class Perceptron(Learner):
     parameters = (Parameter("hidden", int, 1000), Parameter("steps", int, 10**6))
     default_grid = {"hidden": (10,), "steps": (100,)}
     threshold = 0.5
+    first_shift = np.inf
 
     def solve(self, batch: Batch) -> Solution:
-        columns, task = batch.stack.standardised(batch.scale), batch.task
-        solver = partial(mlp.mlp_scores, batch.stack.device, columns, task.n_outputs, task.name == "regression")
-        return side_by_side(batch, [batch.params["hidden"], batch.params["steps"]], solver)
+        """The numbers of steps are a path, so one run serves them all."""
+        device, columns, task = batch.stack.device, batch.stack.standardised(batch.scale), batch.task
+        solution, sizes, steps = Solution.blank(batch), batch.params["hidden"], batch.params["steps"].astype("i8")
+        first_steps = np.minimum(mlp.FIRST_STEP, self.first_shift / batch.stack.n_features.clip(1)).astype("f4")
+
+        def solver(design: mlp.Design, problems: Problems, path: Array) -> Solved:
+            first_step = device.xp.asarray(first_steps)[problems.matrix]
+            return mlp.mlp_paths(device, problems, design, columns, first_step, path)
+
+        for hidden in np.unique(sizes[batch.is_candidate]).tolist():
+            design = mlp.Design(hidden, task.n_outputs, task.name == "regression")
+            along_path(batch, steps, partial(solver, design), only=batch.is_candidate & (sizes == hidden), out=solution)
+        return solution
 
     def predictor(self, batch: Batch, *state: NDArray[Any]) -> Predictor:
         return Network(*_layers(batch, *state))
 
     def memory(self, shape: Shape, n_candidates: int, n_outputs: int = 1) -> Memory:
         usual = super().memory(shape, n_candidates, n_outputs)
-        scratch = mlp.scratch_bytes(shape.n_rows, shape.n_features, self.default_grid["hidden"][-1], n_outputs)
-        return usual._replace(per_problem=usual.per_problem + n_candidates * scratch)
+        scratch = mlp.scratch_bytes(shape.n_features, self.default_grid["hidden"][-1], n_outputs)
+        return usual._replace(per_problem=usual.per_problem + scratch)
 
     def slow_kernel(self, is_genotypes: bool) -> Kernel:
         return mlp.KERNEL
@@ -97,6 +112,7 @@ class Perceptron(Learner):
 class SoftmaxPerceptron(Perceptron):
     tasks = ("multiclass",)
     description, version = "multilayer perceptron with a softmax output", 1
+    default_grid, first_shift = STEP_PATH, FIRST_SHIFT
 
     def predictor(self, batch: Batch, *state: NDArray[Any]) -> Predictor:
         return SoftmaxNetwork(*_layers(batch, *state))
@@ -107,6 +123,7 @@ class TraitPerceptron(Perceptron):
 
     tasks = ("regression",)
     description, version = "multilayer perceptron with a linear output, fitted by least squares", 1
+    default_grid, first_shift = STEP_PATH, FIRST_SHIFT
     threshold = 0.0
 
     def predictor(self, batch: Batch, *state: NDArray[Any]) -> Predictor:

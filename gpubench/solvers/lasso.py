@@ -101,14 +101,17 @@ def solve_path(task: int, slot: int, paths: Paths, scratch: Scratch) -> None:
         scratch.shared_by_outputs[slot, 0], scratch.shared_by_outputs[slot, 1], f[0], f[1],
         scratch.listed[slot], f[2], f[3], scratch.blocks[slot], scratch.n_listed[slot], scratch.by_lane[slot],
     )  # fmt: skip
-    unit, strength = start(fit)
-    converged = True
+    unit = start(fit)
+    loss, strength, converged = linearise(fit, ZERO, unit), float64(NEVER_STEEP), True
     for step in range(len(lambdas)):
         if lambdas[step] == 0:
             break
         while strength > lambdas[step]:
+            # The first turn is at so large a lambda that it only measures the slopes, which tell where the path starts.
             last, strength = strength, max(lambdas[step], STRIDE * strength)
-            converged = minimise(fit, float32(2 * strength - last), float32(strength), unit)
+            loss, converged = minimise(fit, float32(2 * strength - last), float32(strength), unit, loss)
+            if last == NEVER_STEEP:
+                strength = emptying_strength(fit)
         test_index = problems.test_index[task, : problems.n_test[task]]
         score(fit, problems.n_rows[task], test_index, paths.scores[task, step], paths.intercepts[task])
         if lane() == 0:
@@ -119,25 +122,27 @@ def solve_path(task: int, slot: int, paths: Paths, scratch: Scratch) -> None:
                 paths.coef[task, k, feature] = fit.beta[k, feature]
 
 
-def start(fit: Fit) -> tuple[Scalar, Scalar]:
-    """The model with no features. Returns one row's share of the loss, and the least lambda that keeps no feature."""
-    whole, steepest = 0.0, ZERO
+def start(fit: Fit) -> Scalar:
+    """The model with no features. Returns one row's share of the loss."""
+    whole = 0.0
     for row in mine(len(fit.sign)):
         whole += abs(fit.sign[row])
-    unit = float32(1 / total(whole))
     for k in range(len(fit.eta)):
         intercept = null_score(fit, k)
         for row in mine(len(fit.sign)):
             fit.eta[k, row], fit.change[k, row] = intercept, ZERO
         for f in mine(len(fit.penalty)):
             fit.beta[k, f], fit.slope[k, f] = ZERO, ZERO
-    sync()
-    linearise(fit, ZERO, unit)
-    measure_slopes(fit, NEVER_STEEP, False, ONE)
+    return float32(1 / total(whole))
+
+
+def emptying_strength(fit: Fit) -> Scalar:
+    """The least lambda that keeps no feature."""
+    steepest = ZERO
     for k in range(len(fit.eta)):
         for f in mine(len(fit.penalty)):
             steepest = max(steepest, abs(fit.slope[k, f]) / fit.penalty[f])
-    return unit, float64(value_of(largest(ranked(steepest, 0))))
+    return float64(value_of(largest(ranked(steepest, 0))))
 
 
 def rebuild_scores(fit: Fit, k: Scalar, rows: Scalar) -> Scalar:
@@ -164,22 +169,22 @@ def rebuild_scores(fit: Fit, k: Scalar, rows: Scalar) -> Scalar:
     return intercept
 
 
-def minimise(fit: Fit, cut: Scalar, strength: Scalar, unit: Scalar) -> bool:
-    """Returns whether it converged. `cut` is the strong rule's."""
-    loss, goal = linearise(fit, ZERO, unit), math.inf
+def minimise(fit: Fit, cut: Scalar, strength: Scalar, unit: Scalar, loss: Scalar) -> tuple[Scalar, bool]:
+    """Returns the new loss, and whether it converged. `cut` is the strong rule's."""
+    goal = math.inf
     for _ in range(NEWTON_STEPS):
-        violation = measure_slopes(fit, cut, True, strength)
+        violation, tier = ZERO, 0
+        while violation <= 1 and tier < 2:  # the strong features, and once they are optimal the others
+            violation, tier = measure_slopes(fit, cut, tier == 0, strength), tier + 1
         if violation <= 1:
-            violation = measure_slopes(fit, cut, False, strength)
-            if violation <= 1:
-                return True
+            return loss, True
         for k in range(len(fit.eta)):
             list_features(fit, k, ENTRY * strength, True)
         # A sweep sees each violation before the later steps add to it, so a goal that was not enough is tightened.
         goal = max(FORCING * violation, min(0.8, 0.6 * goal))
         descend(fit, strength, unit, goal)
         loss = line_search(fit, strength, unit, loss)
-    return False
+    return loss, False
 
 
 def measure_slopes(fit: Fit, cut: Scalar, strong: bool, strength: Scalar) -> Scalar:

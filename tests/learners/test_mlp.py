@@ -1,5 +1,7 @@
 """The perceptron in all three tasks: against RProp written plainly in NumPy, and against scikit-learn's accuracy."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -9,6 +11,7 @@ from sklearn.utils.class_weight import compute_sample_weight
 
 from gpubench._utils.threads import using_threads
 from gpubench.solvers.backends.team import below, mix
+from gpubench.solvers.mlp_layers import logistic
 from tests.support import classes_of, continuous, genotypes, problem, solve, trait_of
 
 
@@ -37,6 +40,8 @@ def plain_rprop(fold, hidden, steps):
         first_weights(fold.seed, hidden, truth.shape[1], hidden),
     )
     sizes, ways = [np.full(own.shape, 0.1) for own in layers], [np.zeros(own.shape) for own in layers]
+    if y.dtype != bool:
+        sizes[0][:] = min(0.1, 5 / fold.X.shape[1])
     x = X[: fold.n_train][fold.fitted]
     for _ in range(steps):
         level = expit(x @ layers[0].T)
@@ -62,10 +67,19 @@ def test_the_first_steps_are_those_of_plain_rprop(seed, features, hidden, classe
     np.testing.assert_allclose(solve("mlp", fold).values[0], plain_rprop(fold, hidden, 8), rtol=1e-5, atol=1e-4)
 
 
-def test_rows_past_the_first_tile_count():
-    values = continuous(1800, 6)[0]
-    fold = problem("mlp", values, classes_of(values), hidden=(4,), steps=(6,))
-    np.testing.assert_allclose(solve("mlp", fold).values[0], plain_rprop(fold, 4, 6), atol=1e-4)
+@pytest.mark.parametrize("shape", [(1800, 6), (200, 90)], ids=["two tiles", "a smaller first step"])
+def test_one_run_gives_each_number_of_steps(shape):
+    values = continuous(*shape)[0]
+    fold = problem("mlp", values, classes_of(values), hidden=(3, 4), steps=(2, 6))
+    found = solve("mlp", fold).values
+    np.testing.assert_allclose(found, [plain_rprop(fold, **own) for own in fold.candidates], atol=1e-4)
+    assert np.array_equal(solve("mlp", replace(fold, candidates=fold.candidates[-1:])).values, found[-1:])
+
+
+def test_the_logistic_function_keeps_its_relative_precision_when_small():
+    x = np.linspace(-79, 79, 2001, dtype="f4")
+    np.testing.assert_allclose([logistic(own) for own in x], expit(x.astype("f8")), rtol=1e-5)
+    assert 0 < logistic(np.float32(-1e30)) < 1e-30 < logistic(np.float32(1e30)) == 1
 
 
 @pytest.mark.parametrize("make", [genotypes, continuous])

@@ -103,11 +103,6 @@ def decay(x: Scalar) -> Scalar:
     return series * int32((127 - whole) << 23).view(float32)
 
 
-def logistic(x: Scalar) -> Scalar:
-    small = decay(abs(x))
-    return (float32(1) if x > 0 else small) / (float32(1) + small)
-
-
 def ranked(value: Scalar, index: Scalar) -> Scalar:
     """An int64 that orders by float32 value, then by lower index. Its maximum is an argmax that vectorises."""
     return (int64(_ordered(float32(value).view(int32))) << 32) | (0x7FFFFFFF - int64(index))
