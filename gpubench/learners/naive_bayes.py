@@ -65,7 +65,7 @@ class NaiveBayes(Learner):
 
     def memory(self, shape: Shape, n_candidates: int, n_outputs: int = 1) -> Memory:
         per_matrix = (1 if shape.is_genotypes else 16) * shape.n_rows * shape.n_features
-        scratch = 8 * n_outputs * shape.n_rows + 32 * shape.n_features
+        scratch = (8 * n_outputs + 44) * shape.n_rows + 32 * shape.n_features
         return Memory(per_matrix, super().memory(shape, n_candidates, n_outputs).per_problem + scratch)
 
     def fit_fold(self, fold: Fold) -> Fits:

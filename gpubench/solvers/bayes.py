@@ -47,6 +47,7 @@ class Model(NamedTuple):
     mean: Array  # float64 [groups, features]
     variance: Array
     unit: Array  # float64 [features]: the variance of all training rows
+    tested: Array  # float64 [BLOCK, test rows]: one block's values
     evidence: Array  # float64 [classes, test rows]: log-likelihoods, with the prior
 
 
@@ -62,6 +63,7 @@ def bayes_scores(device: Device, problems: Problems, columns: Array, n_outputs: 
             xp.empty((slots, classes + 1, features)),
             xp.empty((slots, classes + 1, features)),
             xp.empty((slots, features)),
+            xp.empty((slots, BLOCK, problems.test_index.shape[1])),
             xp.empty((slots, classes, problems.test_index.shape[1])),
         )
 
@@ -73,7 +75,7 @@ def classify(task: int, slot: int, batch: Classifiers, scratch: Model) -> None:
     problems = batch.problems
     model = Model(
         scratch.rows[slot], scratch.starts[slot], scratch.mean[slot], scratch.variance[slot], scratch.unit[slot],
-        scratch.evidence[slot],
+        scratch.tested[slot], scratch.evidence[slot],
     )  # fmt: skip
     columns = batch.columns[problems.matrix[task], : problems.n_features[task]]
     test_index = problems.test_index[task, : problems.n_test[task]]
@@ -160,7 +162,11 @@ def smooth(model: Model, features: Scalar) -> None:
 
 
 def add_evidence(model: Model, block: tuple, first: Scalar, features_left: Scalar, test_index: Array) -> None:
-    a, b, c, d = block
+    """The rows to score are copied side by side, so that each class reads them as vectors."""
+    a, b, c, d = model.tested[0], model.tested[1], model.tested[2], model.tested[3]
+    for q in mine(len(test_index)):
+        row = test_index[q]
+        a[q], b[q], c[q], d[q] = block[0][row], block[1][row], block[2][row], block[3][row]
     for k in range(len(model.evidence)):
         mean, variance, evidence, shared = model.mean[k, first:], model.variance[k, first:], model.evidence[k], 0.0
         for j in range(min(BLOCK, features_left)):
@@ -169,8 +175,7 @@ def add_evidence(model: Model, block: tuple, first: Scalar, features_left: Scala
         wa, wb = 0.5 / variance[0], 0.5 / variance[1] if features_left > 1 else 0.0
         wc, wd = 0.5 / variance[2] if features_left > 2 else 0.0, 0.5 / variance[3] if features_left > 3 else 0.0
         for q in mine(len(test_index)):
-            row = test_index[q]
-            xa, xb, xc, xd = a[row] - ma, b[row] - mb, c[row] - mc, d[row] - md
+            xa, xb, xc, xd = a[q] - ma, b[q] - mb, c[q] - mc, d[q] - md
             evidence[q] -= shared + wa * xa * xa + wb * xb * xb + wc * xc * xc + wd * xd * xd
 
 

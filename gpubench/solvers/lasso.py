@@ -24,8 +24,8 @@ ENTRY = float32(0.98)  # of its penalty: a steeper feature joins the descent
 STRIDE = 0.7  # a longer step along the path is taken in parts, so that each starts warm
 NEWTON_STEPS = 100
 HALVINGS = 25
-NEVER_STEEP = float32(1e30)
-LANES = 128
+NEVER_STEEP = float32(1e30)  # above any slope
+LANES = 128  # of a team on CUDA
 BY_ROW, BY_FEATURE = 6, 4  # lines of scratch for each output
 
 
@@ -191,13 +191,8 @@ def measure_slopes(fit: Fit, cut: Scalar, strong: bool, strength: Scalar) -> Sca
     """Of the strong features, or of the others, with the best intercept. Returns the worst violation."""
     worst = ZERO
     for k in range(len(fit.eta)):
-        listed, slope, residual, weight, change = (
-            fit.listed[k],
-            fit.slope[k],
-            fit.residual[k],
-            fit.weight[k],
-            fit.change[k],
-        )
+        listed, slope = fit.listed[k], fit.slope[k]
+        residual, weight, change = fit.residual[k], fit.weight[k], fit.change[k]
         for row in mine(len(fit.sign)):
             change[row] = ZERO
         worst = max(worst, abs(fit_intercept(residual, weight, change, len(fit.sign))) / fit.tolerance)
@@ -205,9 +200,8 @@ def measure_slopes(fit: Fit, cut: Scalar, strong: bool, strength: Scalar) -> Sca
         for first in range(0, size, BLOCK):
             slopes = slopes_of(block_at(fit.columns, listed, first), residual, weight, change, len(fit.sign))
             if lane() == 0:
-                slope[listed[first]], slope[listed[first + 1]], slope[listed[first + 2]], slope[listed[first + 3]] = (
-                    slopes
-                )
+                for j in range(BLOCK):
+                    slope[listed[first + j]] = slopes[j]
         sync()
         for place in mine(size):
             f = listed[place]

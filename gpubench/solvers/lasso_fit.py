@@ -43,7 +43,7 @@ class Fit(NamedTuple):
     last_trial: Array  # a sweep ago
     blocks: Array  # what `descent` knows of each, on a third axis
     n_listed: Array  # [outputs]
-    by_lane: Array
+    by_lane: Array  # how many features each has to list
 
 
 def list_features(fit: Fit, k: Scalar, cut: Scalar, strong: bool) -> Scalar:

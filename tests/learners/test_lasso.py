@@ -119,6 +119,24 @@ def test_a_traits_units_carry_over_to_lambda_and_the_scores(unit, offset):
     np.testing.assert_allclose((solve("lasso", other).values - offset) / unit, solve("lasso", plain).values, atol=0.05)
 
 
+@pytest.mark.parametrize("unit", [1e-4, 1e12])
+@each_task
+def test_the_default_path_follows_the_units_of_unscaled_features(labels_of, unit):
+    values = continuous()[0]
+    plain, other = (problem("lasso", own, labels_of(values), scale=False) for own in (values, values * unit))
+    found = solve("lasso", other, scale=False)
+    assert found.converged.all()
+    np.testing.assert_allclose(found.values, solve("lasso", plain, scale=False).values, atol=0.05)
+
+
+@each_task
+def test_the_largest_lambda_leaves_only_the_intercepts(labels_of):
+    values = continuous()[0]
+    found = solve("lasso", problem("lasso", values, labels_of(values), **{"lambda": (1e30,)}))
+    assert found.converged.all()
+    assert not np.ptp(found.values[0], axis=0).any()
+
+
 def test_a_constant_trait_fails_with_its_reason():
     assert "one value" in solve("lasso", problem("lasso", continuous()[0], np.full(240, 7.0))).failure
 
