@@ -122,8 +122,8 @@ def measure_moments(task: int, slot: int, batch: tuple, scratch: tuple) -> None:
 
 
 def rank(task: int, slot: int, batch: tuple, scratch: tuple) -> None:
-    """From a column's rows in rising order, their ranks: from 0, and equal for equal values."""
-    column, rising, ranks, rises = batch[0][task], batch[1][task], batch[2][task], 0
+    """From a column's rows in rising order, their ranks: from 0, and equal for equal values. Also a row of each."""
+    column, rising, ranks, row_of_rank, rises = batch[0][task], batch[1][task], batch[2][task], batch[3][task], 0
     for first in range(0, len(rising), lanes()):
         place = min(first + lane(), len(rising) - 1)
         row, earlier = uint64(rising[uint64(place)]), uint64(rising[uint64(max(place - 1, 0))])
@@ -132,9 +132,9 @@ def rank(task: int, slot: int, batch: tuple, scratch: tuple) -> None:
         before, everyone = count_before(risen)
         if busy:
             ranks[row] = rises + before + risen
+        if risen | (first + lane() == 0) | (lanes() == 1):  # any row will do, so a lone lane needs no branch
+            row_of_rank[uint64(rises + before + risen)] = row
         rises += everyone
-    if lane() == 0:
-        batch[3][task] = rises + 1
 
 
 GATHER = Kernel("gather", gather, GATHERED_ROWS, cuda_occupancy=0.5)

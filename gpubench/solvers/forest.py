@@ -39,8 +39,8 @@ from gpubench.solvers.bootstrap import (
 from gpubench.solvers.impurity import NO_GAIN, Node, Notes, Sums, fall_of, sum_up
 from gpubench.solvers.leaves import Leaf, Nodes, keep_node, vote
 from gpubench.solvers.problems import Problems, Solved
-from gpubench.solvers.splits import Block, Features, no_best, winner
-from gpubench.solvers.splits_on_numbers import block_width, goes_left, rule_of, try_block
+from gpubench.solvers.splits import Block, Cut, Features, no_best, winner
+from gpubench.solvers.splits_on_numbers import block_width, goes_left, rule_of, tested_goes_left, try_block
 from gpubench.solvers.tree_table import TREE_GROUPS, TreeTable
 
 DEPTH = 40  # the smaller child is grown first, so few nodes ever wait
@@ -163,9 +163,8 @@ def grow_tree(forests: Forests, forest: Scalar, tree: Scalar, ratio: Scalar, scr
     table, matrix, test_index = forests.table, problems.matrix[problem], problems.test_index[problem]
     turn, group = tree % table.order_count[matrix], tree % TREE_GROUPS
     order = table.orders[matrix, turn, : problems.n_features[problem]]
-    features = Features(
-        table.values[matrix, turn % table.values.shape[1]], table.ranks[matrix % len(table.ranks)], order
-    )
+    values = table.values[matrix, turn % table.values.shape[1]]
+    features = Features(values, table.ranks[matrix], table.row_of_rank[matrix], order)
     by_row, runs, waiting = scratch.by_row[slot], scratch.runs[slot], scratch.waiting[slot]
     notes = Notes(by_row[1], by_row[2], runs[0], runs[1], scratch.run_weights[slot])
     sign, target, votes = problems.sign[problem], problems.target[problem], forests.votes[group, forest]
@@ -178,17 +177,17 @@ def grow_tree(forests: Forests, forest: Scalar, tree: Scalar, ratio: Scalar, scr
         sync()
         node = Node(here[ROWS, r0:r1], here[POSITIVES, p0:p1], by_row[0], sign, target, forests.bagged, ratio, min_leaf)
         sums = sum_up(node, notes)
-        gain, place, cut = NO_GAIN, int64(0), int64(0)
+        cut, place = Cut(NO_GAIN, int64(0), int64(0)), int64(0)
         if sums.is_mixed and sums.drawn >= 2 * min_leaf:
-            gain, place, cut = search(features, below(key, len(order)), mtry, node, sums, notes, scratch.search, slot)
-        if gain < 0:
+            cut, place = search(features, below(key, len(order)), mtry, node, sums, notes, scratch.search, slot)
+        if cut.gain < 0:
             vote(Leaf(here[TESTED, t0:t1], votes, forests.keep, forests.nodes, tree, key), node, sums, notes)
         else:
-            rule, threshold = rule_of(features, place, cut, node)
+            rule, threshold = rule_of(features, place, cut)
             if forests.keep:
                 keep_node(forests.nodes, tree, key, int64(order[place]), float64(threshold))
             if forests.explain and lane() == 0:
-                forests.falls[group, forest, order[place]] += fall_of(sums, gain)
+                forests.falls[group, forest, order[place]] += fall_of(sums, cut.gain)
             r = r0 + divide(node.rows, there[ROWS, r0:r1], rule, None)
             p = p0 + divide(node.positives, there[POSITIVES, p0:p1], rule, None)
             t = t0 + divide(here[TESTED, t0:t1], there[TESTED, t0:t1], rule, test_index)
@@ -203,16 +202,16 @@ def grow_tree(forests: Forests, forest: Scalar, tree: Scalar, ratio: Scalar, scr
 
 def search(
     features: Features, start: Scalar, mtry: Scalar, node: Node, sums: Sums, notes: Notes, scratch: tuple, slot: int
-) -> tuple[Scalar, Scalar, Scalar]:
-    """The best gain, its feature's place in the order, and its cut. The gain is negative if nothing splits the node."""
+) -> tuple[Cut, Scalar]:
+    """The best cut, and its feature's place in the order. The gain is negative if nothing splits the node."""
     n_features, best, tried = len(features.order), no_best(), int64(0)
-    while tried < mtry or (tried < n_features and top(best.gain) < 0):
+    while tried < mtry or (tried < n_features and top(best.cut.gain) < 0):
         first = wrapped(start + tried, n_features)
         width = min(block_width(first, n_features), (mtry if tried < mtry else n_features) - tried)
         best = try_block(features, Block(first, width, tried, tried >= mtry), node, sums, notes, best, scratch, slot)
         tried += width
-    gain, step, cut = winner(best, tried > mtry)
-    return gain, wrapped(start + step, n_features), cut
+    cut, step = winner(best, tried > mtry)
+    return cut, wrapped(start + step, n_features)
 
 
 def wrapped(place: Scalar, length: Scalar) -> Scalar:
@@ -221,19 +220,19 @@ def wrapped(place: Scalar, length: Scalar) -> Scalar:
 
 def divide(source: Array, target: Array, rule: tuple, rows: Array) -> Scalar:
     """Fill `target` from the front with the entries that go left, and from the back with the others."""
-    lefts = 0
+    front, back = 0, len(source) - 1
     for first in range(0, len(source), lanes()):
         place = first + lane()
         busy = within(place, len(source))
         entry = source[uint64(place if busy else 0)]
-        left = busy & goes_left(rule, entry if rows is None else rows[entry])
+        left = busy & (goes_left(rule, entry) if rows is None else tested_goes_left(rule, rows[entry]))
         before, everyone = count_before(left)
         if lanes() == 1:  # a lone lane writes to both ends, and later overwrites the wrong one
-            target[uint64(lefts)] = target[uint64(lefts + len(source) - 1 - place)] = entry
+            target[uint64(front)] = target[uint64(back)] = entry
         elif busy:
-            target[uint64(lefts + before + ((len(source) - 1 - place) & (left - 1)))] = entry
-        lefts += everyone
-    return lefts
+            target[uint64(front + before if left else back + before - lane())] = entry
+        front, back = front + everyone, back + everyone - lanes()
+    return front
 
 
 ON_CALLS: dict[str, Function] = {
@@ -241,6 +240,7 @@ ON_CALLS: dict[str, Function] = {
     "try_block": splits_on_calls.try_block,
     "rule_of": splits_on_calls.rule_of,
     "goes_left": splits_on_calls.goes_left,
+    "tested_goes_left": splits_on_calls.goes_left,
 }
 EVERY_DRAW: dict[str, Function] = {
     "list_drawn": bootstrap.list_every_draw,

@@ -29,6 +29,7 @@ from gpubench.solvers.bootstrap import times_of
 
 NO_GAIN = float32(-1)  # of a cut that would leave a side too small
 LARGEST_SUM = 2**31 - 1
+MOST_LIGHT = 46340  # draws, whose products still fit an int32
 
 
 class Node(NamedTuple):
@@ -56,6 +57,7 @@ class Sums(NamedTuple):
     """Of a node with two classes or a trait."""
 
     is_mixed: Scalar
+    is_light: Scalar  # whether leaves may be of any size, and draws weigh the same and are at most MOST_LIGHT
     drawn: Scalar
     amount: Scalar
     extra: Scalar  # what a unit of amount adds to a side's weight
@@ -79,7 +81,8 @@ def sum_up(node: Node, notes: Notes) -> Sums:
     is_mixed = negatives > 0 and positives > 0
     if is_mixed:  # otherwise any count gives the same leaf
         negatives, positives = draws_of(node.rows, node.times), draws_of(node.positives, node.times)
-    return Sums(is_mixed, negatives + positives, positives, node.ratio - 1, 0.0, 1.0, 0)
+    is_light = node.bagged and node.min_leaf == 1 and negatives + positives <= MOST_LIGHT
+    return Sums(is_mixed, is_light, negatives + positives, positives, node.ratio - 1, 0.0, 1.0, 0)
 
 
 def draws_of(rows: Array, times: Array) -> Scalar:
@@ -108,7 +111,7 @@ def sum_up_trait(node: Node, notes: Notes) -> Sums:
         own = int64((float64(node.target[node.rows[place]]) - origin) * steps) * notes.times[place]
         notes.amounts[place] = own
         amount += own
-    return Sums(spread > 0, drawn, int64(total(amount)), 0.0, origin, 1 / steps, largest(most_times))
+    return Sums(spread > 0, False, drawn, int64(total(amount)), 0.0, origin, 1 / steps, largest(most_times))
 
 
 def sum_up_classes(node: Node, notes: Notes) -> Runs:
@@ -145,11 +148,14 @@ def weight_of_run(notes: Notes, run: Scalar) -> Scalar:
     return notes.run_weights[uint64(run)] * drawn_of_run(notes, run)
 
 
-def gain_of_amount(node: Node, sums: Sums, drawn: Vector, amount: Vector) -> Vector:
+def gain_of_amount(node: Node, sums: Sums, drawn: Vector, amount: Vector, is_light: Scalar) -> Vector:
     """In proportion to the fall in impurity, if so many draws with so much amount go to one side.
 
-    With equal weights this is one division of whole numbers, so every device rounds it alike.
+    With equal weights only whole numbers are added, and exactly, so every device rounds it alike.
     """
+    if is_light:
+        excess, pairs = as_float32(as_int32(amount * sums.drawn - drawn * sums.amount)), drawn * (sums.drawn - drawn)
+        return select(pairs > 0, excess * excess / as_float32(as_int32(pairs)), NO_GAIN)
     side, own = as_float64(drawn), as_float64(amount)
     imbalance, other = own * float64(sums.drawn) - side * float64(sums.amount), float64(sums.drawn) - side
     if sums.extra != 0:

@@ -16,6 +16,7 @@ class Features(NamedTuple):
 
     values: Array
     ranks: Array
+    row_of_rank: Array
     order: Array
 
 
@@ -28,35 +29,44 @@ class Block(NamedTuple):
     is_spare: Scalar  # past `mtry`, where the first feature that can split the node is taken
 
 
+class Cut(NamedTuple):
+    """One cut, or a vector of them."""
+
+    gain: Vector
+    below: Vector  # the highest call or rank that goes left
+    above: Vector  # the lowest rank that goes right
+
+
 class Best(NamedTuple):
     """For each column. Of equal gains the earliest step wins, and then the lowest cut."""
 
-    gain: Vector
+    cut: Cut
     step: Vector
-    cut: Vector
 
 
 def no_best() -> Best:
-    return Best(spread(NO_GAIN), spread(int32(0)), spread(int32(0)))
+    return Best(Cut(spread(NO_GAIN), spread(int32(0)), spread(int32(0))), spread(int32(0)))
 
 
-def consider(best: Best, block: Block, offset: Vector, gain: Vector, cut: Vector) -> Best:
+def consider(best: Best, block: Block, offset: Vector, cut: Cut) -> Best:
     """`offset` is each feature's place in the block, and may lie outside it. A column's must come in rising order."""
-    better = (gain > best.gain) & (offset >= 0) & (offset < block.width)
+    better = (cut.gain > best.cut.gain) & (offset >= 0) & (offset < block.width)
     if block.is_spare:
-        better = better & (best.gain < 0)
-    step = as_int32(block.step + offset)
-    return Best(select(better, gain, best.gain), select(better, step, best.step), select(better, cut, best.cut))
+        better = better & (best.cut.gain < 0)
+    below, above = select(better, cut.below, best.cut.below), select(better, cut.above, best.cut.above)
+    step = select(better, as_int32(block.step + offset), best.step)
+    return Best(Cut(select(better, cut.gain, best.cut.gain), as_int32(below), as_int32(above)), step)
 
 
-def winner(best: Best, is_spare: Scalar) -> tuple[Scalar, Scalar, Scalar]:
-    """The gain, step and cut. The gain is negative if no cut was allowed."""
-    gains = best.gain
+def winner(best: Best, is_spare: Scalar) -> tuple[Cut, Scalar]:
+    """With its step. The gain is negative if no cut was allowed."""
+    gains = best.cut.gain
     if is_spare:
         gains = select(best.step == lowest_where(gains >= 0, best.step), gains, NO_GAIN)
     gain = top(gains)
     step = lowest_where(gains == gain, best.step)
-    return gain, step, lowest_where((gains == gain) & (best.step == step), best.cut)
+    is_tied = (gains == gain) & (best.step == step)
+    return Cut(gain, lowest_where(is_tied, best.cut.below), lowest_where(is_tied, best.cut.above)), step
 
 
 def lowest_where(condition: Vector, values: Vector) -> Scalar:

@@ -26,7 +26,7 @@ from gpubench.solvers.backends.vectors import (
     ways,
 )
 from gpubench.solvers.impurity import Node, Notes, Runs, Sums, gain_of_amount, gain_of_classes, weight_of_run
-from gpubench.solvers.splits import Best, Block, Features, consider
+from gpubench.solvers.splits import Best, Block, Cut, Features, consider
 from gpubench.solvers.tree_table import BLOCK, BYTES, PLANES, TILE, TreeTable
 
 NIBBLE_ONES, BYTE_ONES, LOW_NIBBLES = 0x11111111, 0x01010101, 0x0F0F0F0F
@@ -52,13 +52,14 @@ def try_block(
     features: Features, block: Block, node: Node, sums: Sums, notes: Notes, best: Best, scratch: Scratch, slot: int
 ) -> Best:
     tallies, first = scratch.tallies[slot], uint32(block.first)
-    tally(features.values[first // TILE], int32(first // BLOCK % PLANES), node, sums, notes, tallies)
+    tally(features.values[first // TILE], int32(first // BLOCK & (PLANES - 1)), node, sums, notes, tallies)
     for byte in range(way(), BYTES, ways()):
         one_up = gain_at(tallies, 2 * byte, node, sums, notes)
         two = gain_at(tallies, 2 * byte + 1, node, sums, notes)
         # With no 1 in the node both cuts are one, and a 1 goes left, as it would of the midpoint.
         cut = select(two >= one_up, spread(int32(1)), int32(0))
-        best = consider(best, block, WIDTH * byte + columns() - (block.first & (BLOCK - 1)), higher(one_up, two), cut)
+        offset = as_int32(WIDTH * byte + columns() - (block.first & (BLOCK - 1)))
+        best = consider(best, block, offset, Cut(higher(one_up, two), cut, cut))
     return best
 
 
@@ -69,7 +70,7 @@ def tally(words: Array, plane: Scalar, node: Node, sums: Sums, notes: Notes, tal
 
 def gain_at(tallies: Array, line: Scalar, node: Node, sums: Sums, notes: Notes) -> Vector:
     positives = load(tallies, TALLY + line)
-    return gain_of_amount(node, sums, as_int32(load(tallies, line) + positives), positives)
+    return gain_of_amount(node, sums, as_int32(load(tallies, line) + positives), positives, sums.is_light)
 
 
 def tally_classes(words: Array, plane: Scalar, node: Node, runs: Runs, notes: Notes, tallies: Array) -> None:
@@ -122,7 +123,7 @@ def put_amounts(one_up: Vector, two: Vector, tallies: Array, byte: int) -> None:
 
 
 def gain_of_trait_at(tallies: Array, line: Scalar, node: Node, sums: Sums, notes: Notes) -> Vector:
-    return gain_of_amount(node, sums, load(tallies, line), load(tallies, TALLY + line))
+    return gain_of_amount(node, sums, load(tallies, line), load(tallies, TALLY + line), False)
 
 
 def count_calls(words: Array, plane: Scalar, rows: Array, tallies: Array, line: Scalar) -> None:
@@ -130,17 +131,20 @@ def count_calls(words: Array, plane: Scalar, rows: Array, tallies: Array, line: 
     for first in range(0, len(rows), CHUNK):
         ones = twos = spread(int32(0))
         stop = min(first + CHUNK, len(rows))
-        for start in range(first + way(), stop, GROUP * ways()):
+        for start in range(first, stop, GROUP * ways()):
             nibbles = spread(int32(0))
-            if ways() == 1 and start + GROUP <= stop:
+            if start + GROUP * ways() <= stop:
                 for turn in range(GROUP):
-                    nibbles = as_int32(nibbles + (load(words, rows[uint64(start + turn)]) >> plane & NIBBLE_ONES))
+                    nibbles = add_row(words, rows[uint64(start + way() + turn * ways())], plane, nibbles)
             else:
                 for turn in range(GROUP):
-                    row = row_or_zeros(words, rows, start + turn * ways())
-                    nibbles = as_int32(nibbles + (load(words, row) >> plane & NIBBLE_ONES))
+                    nibbles = add_row(words, row_or_zeros(words, rows, start + way() + turn * ways()), plane, nibbles)
             ones, twos = as_int32(ones + (nibbles & LOW_NIBBLES)), as_int32(twos + (nibbles >> 4 & LOW_NIBBLES))
         add_bytes(ones, twos, tallies, line, first > 0)
+
+
+def add_row(words: Array, row: Scalar, plane: Scalar, nibbles: Vector) -> Vector:
+    return as_int32(nibbles + as_int32(as_int32(load(words, row) >> plane) & NIBBLE_ONES))
 
 
 def row_or_zeros(words: Array, rows: Array, place: Scalar) -> Scalar:
@@ -161,13 +165,13 @@ def add_bytes(ones: Vector, twos: Vector, tallies: Array, line: Scalar, has_earl
         store(tallies, line + 2 * byte + 1, two)
 
 
-def rule_of(features: Features, place: Scalar, cut: Scalar, node: Node) -> tuple[tuple, Scalar]:
+def rule_of(features: Features, place: Scalar, cut: Cut) -> tuple[tuple, Scalar]:
     """What `goes_left` needs for the feature at this place of the order, and the highest call that goes left."""
     own = uint32(place)
-    bit = 8 * (own // WIDTH % BYTES) + 4 * cut + own // BLOCK % PLANES
-    return (features.values[own // TILE, own % WIDTH :], uint32(bit)), float64(cut)
+    bit = 8 * (own // WIDTH % BYTES) + 4 * cut.below + own // BLOCK % PLANES
+    return (features.values[own // TILE, own % WIDTH :], uint32(1 << bit)), float64(cut.below)
 
 
 def goes_left(rule: tuple, row: Scalar) -> Scalar:
     words, bit = rule
-    return uint32(words[uint32(row * WIDTH)]) >> bit & 1 == 0
+    return uint32(words[uint64(row) * uint64(WIDTH)] & bit) == 0

@@ -158,16 +158,16 @@ class Stack:
 
     @cached_property
     def ranks(self) -> tuple[Array, Array]:
-        """The training rows' ranks [matrices, features, rows], and each column's number of ranks."""
+        """The training rows' ranks [matrices, features, rows], and in the same shape a row that has each rank."""
         xp, columns, rows = self.device.xp, self.all_columns, self.shape.n_train
-        ranks, levels = xp.empty((len(columns), rows), "u4"), xp.empty(len(columns), "i4")
+        ranks, row_of_rank = (xp.empty((len(columns), rows), "u2" if rows < 2**15 else "u4") for _ in range(2))
 
         def rank_tile(tile: slice) -> None:
             rising = xp.ascontiguousarray(xp.argsort(columns[tile, :rows], axis=1))
-            self.device.launch(kernels.RANK, len(rising), (columns[tile], rising, ranks[tile], levels[tile]))
+            self.device.launch(kernels.RANK, len(rising), (columns[tile], rising, ranks[tile], row_of_rank[tile]))
 
         self.device.each(rank_tile, self.tiles(len(columns)))
-        return ranks.reshape(len(self), -1, rows), levels.reshape(len(self), -1)
+        return ranks.reshape(len(self), -1, rows), row_of_rank.reshape(len(self), -1, rows)
 
     def tiles(self, n_columns: int) -> list[slice]:
         """Runs of columns, each the right size for one call of array code."""

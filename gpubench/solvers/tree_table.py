@@ -34,7 +34,8 @@ class TreeTable(NamedTuple):
     # otherwise: float64 [matrices, 1, features, rows]
     orders: Array  # uint32 [matrices, orders, features]
     order_count: Array  # int32 [matrices]
-    ranks: Array  # uint32 [matrices, features, training rows]; not used for calls
+    ranks: Array  # as `Stack.ranks` gives these two; not used for calls
+    row_of_rank: Array
 
 
 def tree_table(stack: Stack) -> TreeTable:
@@ -42,12 +43,13 @@ def tree_table(stack: Stack) -> TreeTable:
     counts = [order_count(features) if is_genotypes else MOST_ORDERS for features in stack.n_features.tolist()]
     orders = _orders(stack, counts)
     if not is_genotypes:
-        return TreeTable(stack.columns[:, None], orders, xp.asarray(counts, "i4"), stack.ranks[0])
+        return TreeTable(stack.columns[:, None], orders, xp.asarray(counts, "i4"), *stack.ranks)
     tiles = -(-orders.shape[2] // TILE)
     values = stack.device.aligned((*orders.shape[:2], tiles, WIDTH * (stack.shape.n_rows + 1)), "i4")
     filled = np.flatnonzero(stack.n_features).tolist()
     stack.device.each(lambda own: _pack(stack, own, orders[own, : counts[own]], values[own]), filled)
-    return TreeTable(values, orders, xp.asarray(counts, "i4"), xp.zeros((1, 1, 1), "u4"))
+    no_ranks = xp.zeros((len(stack), 1, 1), "u2")
+    return TreeTable(values, orders, xp.asarray(counts, "i4"), no_ranks, no_ranks)
 
 
 def order_count(markers: int) -> int:

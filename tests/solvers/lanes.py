@@ -15,7 +15,7 @@ class Watched:
 
     def __init__(self, array, team):
         self.array, self.team, self.shape = array, team, array.shape
-        self.address = array.ctypes.data
+        self.address, self.itemsize = array.ctypes.data, array.itemsize
 
     def __len__(self):
         return len(self.array)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from numpy import float32, float64, int32, uint32, uint64
+from numpy import float32, float64, int32, int64, uint32, uint64
 
 from gpubench.solvers.backends.cuda_team import WHOLE_WARP
 from gpubench.solvers.backends.team import WARP, Array, Scalar
@@ -13,7 +13,7 @@ def cuda_vectors(cuda: Any) -> dict[str, Any]:
     """`cuda` is `numba.cuda`."""
 
     def way() -> Scalar:
-        return int32(cuda.threadIdx.x >> 3)
+        return int64(cuda.threadIdx.x >> 3)
 
     def ways() -> int:
         return WARP // WIDTH
@@ -26,10 +26,10 @@ def cuda_vectors(cuda: Any) -> dict[str, Any]:
 
     # Places are unsigned, or every access would first test for a negative index.
     def load(array: Array, line: Scalar) -> Scalar:
-        return array[uint32(WIDTH * int32(line) + (cuda.threadIdx.x & (WIDTH - 1)))]
+        return array[uint64(WIDTH * int64(line) + (cuda.threadIdx.x & (WIDTH - 1)))]
 
     def store(array: Array, line: Scalar, value: Scalar) -> None:
-        array[uint32(WIDTH * int32(line) + (cuda.threadIdx.x & (WIDTH - 1)))] = value
+        array[uint64(WIDTH * int64(line) + (cuda.threadIdx.x & (WIDTH - 1)))] = value
 
     def gather(array: Array, place: Scalar) -> Scalar:
         return array[uint32(place)]
