@@ -24,6 +24,7 @@ from gpubench.resampling.splits import SplitIds, draw_splits
 from gpubench.solvers import bayes, gram, lasso_fit, mlp, projector, smo, splits_on_calls, splits_on_numbers
 from gpubench.solvers.backends import open_device
 from gpubench.solvers.backends.cpu import WORDS, Cpu
+from gpubench.solvers.backends.cpu_vectors import VECTOR_WORDS
 from gpubench.solvers.backends.device import no_scratch
 from gpubench.study.hardware import count_gpus
 
@@ -48,7 +49,7 @@ def _count(operations, size):
 _slope, _update, _compute = lasso_fit.slopes_of, smo.update_gradient, gram.compute
 _calls, _cut, _forward, _measure = (
     splits_on_calls.count_calls,
-    splits_on_numbers.best_cut,
+    splits_on_numbers.best_cuts,
     mlp.forward,
     bayes.measure_groups,
 )
@@ -69,14 +70,15 @@ def compute(columns, row, gamma, out):
     _compute(columns, row, gamma, out)
 
 
-def count_calls(values, first, rows, counts):
-    _count(16 * len(rows), 64 * len(rows))  # four bytes to an operation
-    _calls(values, first, rows, counts)
+def count_calls(words, plane, rows, tallies, line):
+    _count(24 * len(rows), 32 * len(rows))  # a shift, a mask and a sum, in eight words
+    _calls(words, plane, rows, tallies, line)
 
 
-def best_cut(node, drawn, bins, count, work):
-    _count(3 * len(bins) + 28 * count, 20 * len(bins))  # with the choice of bins; a gain is 14 operations in float64
-    return _cut(node, drawn, bins, count, work)
+def best_cuts(keys, size, node, sums, notes, scratch, slot):
+    doublings = np.ceil(np.log2(size))  # a row meets half their square in stages of sorting, and then a gain
+    _count(int(8 * size * (doublings * (doublings + 1) / 2 + 20)), 16 * size)
+    return _cut(keys, size, node, sums, notes, scratch, slot)
 
 
 def forward(inputs, layer, units, rows, squash):
@@ -89,7 +91,9 @@ def measure_groups(model, block, first):
     _measure(model, block, first)
 
 
-COUNTED = {f.__name__: f for f in (slopes_of, update_gradient, compute, count_calls, best_cut, forward, measure_groups)}
+COUNTED = {
+    f.__name__: f for f in (slopes_of, update_gradient, compute, count_calls, best_cuts, forward, measure_groups)
+}
 
 
 class Counting(Cpu):
@@ -99,7 +103,9 @@ class Counting(Cpu):
     def launch(self, kernel, tasks, batch, scratch=no_scratch):
         if kernel not in self.solvers:
             counted = replace(kernel, parts={**kernel.parts, **COUNTED})
-            self.solvers[kernel] = counted.link(numba.njit(error_model="numpy"), WORDS)
+            self.solvers[kernel] = counted.link(
+                numba.njit(error_model="numpy"), WORDS | (VECTOR_WORDS if kernel.vectors else {})
+            )
         work = scratch(1)
         for task in range(tasks):
             self.solvers[kernel](task, 0, batch, work)

@@ -2,13 +2,13 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gpubench._utils.arrays import true_places
-from gpubench.learners.base import Fits, Fold, Learner, Memory, Parameter, positive_probability
+from gpubench.learners.base import Fits, Fold, Grid, Learner, Memory, Parameter, positive_probability
 from gpubench.learners.batch import Batch, Importance, Params, Predictor, Solution
 from gpubench.learners.kept_trees import trees_of, trees_of_classes
 from gpubench.learners.launching import side_by_side
@@ -120,7 +120,7 @@ class Tree(TreeLearner):
     name, description, version, bagged = "tree", "CART decision tree", 1, False
     source = "Breiman et al. (1984). Classification and Regression Trees. Wadsworth."
     parameters = (MIN_LEAF,)
-    default_grid = {"min_leaf": (1,)}
+    default_grid: ClassVar[Grid] = {"min_leaf": (1,)}
 
     def fit_fold(self, fold: Fold) -> Fits:
         if fold.on_cuml:

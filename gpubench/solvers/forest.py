@@ -96,6 +96,12 @@ def forest_scores(device: Device, problems: Problems, table: TreeTable, settings
     rows = max(problems.sign.shape[1], problems.test_index.shape[1]) + USUAL_TIMES
     n_classes = 2 if method.task == "binary" else method.n_outputs
 
+    def search_scratch(slots: int) -> tuple:
+        if on_calls:
+            return splits_on_calls.search_scratch(device, n_classes, slots)
+        highest_tag = splits_on_numbers.highest_tag(device, problems.sign, method.task)
+        return splits_on_numbers.search_scratch(device, table.ranks.shape[2], highest_tag, n_classes, slots)
+
     def scratch(slots: int) -> Scratch:
         return Scratch(
             xp.empty((slots, 2, 3, rows), "u4"),
@@ -106,7 +112,7 @@ def forest_scores(device: Device, problems: Problems, table: TreeTable, settings
             xp.empty((slots, n_classes)),
             xp.empty((slots, DEPTH, 7), "u4"),
             xp.empty((slots, DEPTH), "u8"),
-            (splits_on_calls if on_calls else splits_on_numbers).search_scratch(device, table, n_classes, slots),
+            search_scratch(slots),
         )
 
     groups, shape = TREE_GROUPS if method.bagged else 1, (int(settings.trees[0]), 2 * rows) if method.keep else (1, 1)

@@ -27,7 +27,7 @@ from gpubench.solvers.backends.vectors import (
 )
 from gpubench.solvers.impurity import Node, Notes, Runs, Sums, gain_of_amount, gain_of_classes, weight_of_run
 from gpubench.solvers.splits import Best, Block, Cut, Features, consider
-from gpubench.solvers.tree_table import BLOCK, BYTES, PLANES, TILE, TreeTable
+from gpubench.solvers.tree_table import BLOCK, BYTES, PLANES, TILE
 
 NIBBLE_ONES, BYTE_ONES, LOW_NIBBLES = 0x11111111, 0x01010101, 0x0F0F0F0F
 FULL_BYTE = 255
@@ -40,7 +40,7 @@ class Scratch(NamedTuple):
     tallies: Array  # int32 [slots, a tally for each class, or for a trait one of draws and one of amounts]
 
 
-def search_scratch(device: Device, table: TreeTable, n_classes: int, slots: int) -> Scratch:
+def search_scratch(device: Device, n_classes: int, slots: int) -> Scratch:
     return Scratch(device.aligned((slots, max(n_classes, 2) * TALLY * WIDTH), "i4"))
 
 

@@ -1,6 +1,6 @@
 """A node's best split among any numbers. The rows are sorted by each of a vector of features at once.
 
-A key holds a row's rank in its high half, and in its low half a tag, from which its draws and its label follow.
+A key holds a row's rank, and in its low bits a tag, from which its draws and its label follow.
 Running sums along the sorted keys give what lies to the left of every cut.
 """
 
@@ -33,23 +33,33 @@ from gpubench.solvers.backends.vectors import (
 from gpubench.solvers.impurity import NO_GAIN, Node, Notes, Runs, Sums, gain_of_amount, gain_of_classes
 from gpubench.solvers.sorting import padded_size, sort_columns
 from gpubench.solvers.splits import Best, Block, Cut, Features, consider
-from gpubench.solvers.tree_table import TreeTable
 
 
 class Scratch(NamedTuple):
-    keys: Array  # [slots, a vector for each row], twice as wide as the ranks
+    keys: Array  # int32, or failing that int64 [slots, a vector for each row]
     passed: Array  # int32 [slots, a vector for each class]: its draws to the left of a cut
+    tag_bits: int
     highest_key: Scalar
 
 
-def search_scratch(device: Device, table: TreeTable, n_classes: int, slots: int) -> Scratch:
-    kind = int32 if table.ranks.dtype == "u2" else int64
-    keys = device.aligned((slots, WIDTH * padded_size(table.ranks.shape[2])), kind)
-    return Scratch(keys, device.aligned((slots, WIDTH * n_classes), "i4"), kind(np.iinfo(kind).max))
+def search_scratch(device: Device, rows: int, highest_tag: int, n_classes: int, slots: int) -> Scratch:
+    tag_bits = highest_tag.bit_length()
+    kind = int32 if (rows - 1).bit_length() + tag_bits < 32 else int64
+    keys = device.aligned((slots, WIDTH * padded_size(rows)), kind)
+    return Scratch(keys, device.aligned((slots, WIDTH * n_classes), "i4"), tag_bits, kind(np.iinfo(kind).max))
 
 
-def tag_bits(keys: Array) -> Scalar:
-    return 4 * keys.itemsize
+def highest_tag(device: Device, sign: Array, task: str) -> int:
+    """Narrow keys sort twice as fast, so with many rows of two classes it pays to bound a row's draws more closely.
+
+    Its expected draws are at most the ratio of the weights. The chance of 64 more than twice that is below 1e-30.
+    """
+    most_times = sign.shape[1]
+    if most_times >= 2**15 and task == "binary":
+        weights = abs(sign)
+        ratio = float(weights.max() / device.xp.where(weights > 0, weights, weights.max()).min())
+        most_times = min(most_times, int(2 * ratio) + 64)
+    return 2 * most_times + 1
 
 
 def block_width(first: Scalar, n_features: Scalar) -> Scalar:
@@ -68,7 +78,7 @@ def try_block(
         for place in range(way(), len(rows), ways()):
             row = rows[uint64(place)]
             rank = gather_across(features.ranks, chosen, row) | zero
-            store(keys, first + place, rank << tag_bits(keys) | tag_of(node, row, place, is_positive))
+            store(keys, first + place, rank << scratch.tag_bits | tag_of(node, row, place, is_positive))
     sort_columns(keys, size, scratch.highest_key)
     cut = best_cuts(keys, size, node, sums, notes, scratch, slot)
     sync()
@@ -93,10 +103,10 @@ def read_notes(tag: Vector, notes: Notes) -> tuple[Vector, Vector]:
     return gather(notes.times, tag), gather(notes.amounts, tag)
 
 
-def read_key(keys: Array, place: Scalar, size: Scalar) -> tuple[Vector, Vector]:
+def read_key(keys: Array, tag_bits: Scalar, place: Scalar, size: Scalar) -> tuple[Vector, Vector]:
     """The tag, and whether the next rank is higher, so that a cut can follow. Past the end, no cut can."""
     key = load(keys, place if ways() == 1 else min(place, size - 1))
-    following, tags = load(keys, place + 1 if ways() == 1 else min(place + 1, size - 1)), (1 << tag_bits(keys)) - 1
+    following, tags = load(keys, place + 1 if ways() == 1 else min(place + 1, size - 1)), (1 << tag_bits) - 1
     return as_int32(key & tags), (key | tags) < following
 
 
@@ -106,27 +116,31 @@ def improved(best: tuple[Vector, Vector], gain: Vector, place: Scalar, can_cut: 
     return higher(gain, best[0]), select(gain > best[0], int32(place), best[1])
 
 
-def cut_after(keys: Array, gain: Vector, place: Vector) -> Cut:
+def cut_after(keys: Array, tag_bits: Scalar, gain: Vector, place: Vector) -> Cut:
     at = WIDTH * place + columns()
-    return Cut(gain, as_int32(gather(keys, at) >> tag_bits(keys)), as_int32(gather(keys, at + WIDTH) >> tag_bits(keys)))
+    return Cut(gain, as_int32(gather(keys, at) >> tag_bits), as_int32(gather(keys, at + WIDTH) >> tag_bits))
 
 
 def best_cuts(keys: Array, size: Scalar, node: Node, sums: Sums, notes: Notes, scratch: Scratch, slot: int) -> Cut:
     """For each column. The two calls give each way of computing a gain a loop of its own."""
-    return scan(keys, size, node, sums, notes, True) if sums.is_light else scan(keys, size, node, sums, notes, False)
+    if sums.is_light:
+        gain, place = scan(keys, scratch.tag_bits, size, node, sums, notes, True)
+    else:
+        gain, place = scan(keys, scratch.tag_bits, size, node, sums, notes, False)
+    return cut_after(keys, scratch.tag_bits, gain, place)
 
 
-def scan(keys: Array, size: Scalar, node: Node, sums: Sums, notes: Notes, is_light: bool) -> Cut:
+def scan(keys: Array, tag_bits: Scalar, size: Scalar, node: Node, sums: Sums, notes: Notes, is_light: bool) -> tuple:
     drawn = amount = spread(int32(0))
     best = spread(NO_GAIN), spread(int32(0))
     for first in range(0, size - 1, ways()):
-        tag, can_cut = read_key(keys, first + way(), size)
+        tag, can_cut = read_key(keys, tag_bits, first + way(), size)
         times, own = read_tag(tag, notes)
         (drawn_here, new_draws), (amount_here, new_amount) = sum_over_ways(times), sum_over_ways(own)
         gain = gain_of_amount(node, sums, as_int32(drawn + drawn_here), as_int32(amount + amount_here), is_light)
         best = improved(best, gain, first + way(), can_cut)
         drawn, amount = as_int32(drawn + new_draws), as_int32(amount + new_amount)
-    return cut_after(keys, best[0], best[1])
+    return best
 
 
 def best_cuts_of_classes(
@@ -139,7 +153,7 @@ def best_cuts_of_classes(
     for run in range(runs.n_runs * is_working):
         store(passed, run, drawn)
     for place in range((size - 1) * is_working):
-        tag, can_cut = read_key(keys, place, size)
+        tag, can_cut = read_key(keys, scratch.tag_bits, place, size)
         times, run = read_notes(tag, notes)
         earlier = gather(passed, WIDTH * run + columns())
         later = gather(notes.drawn_before, run + 1) - gather(notes.drawn_before, run) - earlier
@@ -150,7 +164,7 @@ def best_cuts_of_classes(
         squares += moved * weight * as_float64(2 * earlier + times)
         others -= moved * weight * as_float64(2 * later - times)
         best = improved(best, gain_of_classes(node, runs, drawn, side, squares, others), place, can_cut)
-    return cut_after(keys, best[0], best[1])
+    return cut_after(keys, scratch.tag_bits, best[0], best[1])
 
 
 def rule_of(features: Features, place: Scalar, cut: Cut) -> tuple[tuple, Scalar]:

@@ -207,3 +207,17 @@ def test_wheats_yield_is_predicted_as_by_ranger(public_data, dtype):
         reference, markers.to_numpy(dtype), reference["label"].to_numpy(), trees=(2000,), mtry=(100,)
     )
     assert np.corrcoef(scores, tested["forest"])[0, 1] > 0.98
+
+
+def test_a_trait_on_more_rows_than_narrow_keys_can_number():
+    values = continuous(70_000, 2)[0]
+    trait = 3.0 * (values[:, 0] > 0.5) + (values[:, 1] > -1)
+    fold = problem("tree", values, trait, test_rows=0, min_leaf=(1,))
+    fold = replace(fold, test_index=np.flatnonzero(fold.fitted))
+    np.testing.assert_allclose(solve("tree", fold).values[0], trait[fold.fitted], atol=1e-5)
+
+
+def test_a_few_rows_that_take_half_of_very_many_draws():
+    values = np.append(continuous(45_000, 1)[0], [[9.0]] * 40, axis=0)[::-1]
+    fold = problem("forest", values, values[:, 0] == 9, test_rows=0, balanced=True, trees=(2,))
+    assert np.array_equal(solve("forest", fold).values[0], fold.labels[fold.test_index])
