@@ -5,7 +5,8 @@ from typing import Annotated, Any
 
 import typer
 
-from gpubench.api.keywords import ClusterKeywords
+from gpubench._utils.errors import InputError
+from gpubench.api.keywords import ClusterKeywords, DeviceKeywords
 from gpubench.cli.options import with_options
 
 
@@ -17,7 +18,7 @@ def list_features(wanted: bool) -> None:
         raise typer.Exit
 
 
-@with_options(ClusterKeywords)
+@with_options(DeviceKeywords, ClusterKeywords)
 def features(
     fasta: Annotated[Path, typer.Argument(metavar="FASTA", help="Hairpin sequences, gzipped or not.")],
     out: Annotated[Path, typer.Argument(metavar="OUT.csv", help="The table to write.")],
@@ -36,8 +37,23 @@ def features(
     from gpubench.runner.executors import Resources, open_executor
     from gpubench.study.layers import listed
 
-    with open_executor(Resources(**options), with_gpu=False) as executor, Terminal().progress("Hairpins") as update:
-        summary = export_features(
-            fasta, out, listed(chosen), shuffles=shuffles, map_chunks=executor.map_chunks, on_progress=update
-        )
+    if (wanted := options.pop("device", "auto")) not in ("auto", "cpu", "cuda"):
+        raise InputError(f"--device must be auto, cpu or cuda, but is {wanted!r}.")
+    resources = Resources(**options)
+    # A cluster with a worker for each GPU would leave the ensembles, which only a CPU computes, too few cores.
+    with_gpu = wanted == "cuda" or (wanted == "auto" and not (resources.workers or resources.scheduler))
+    with open_executor(resources, with_gpu) as executor:
+        device = "cuda" if with_gpu and (hardware := executor.hardware()).gpu else "cpu"
+        if wanted == "cuda" and device != "cuda":
+            raise InputError(f"CUDA cannot be used: {hardware.no_gpu_because}. Or run on the CPU, with --device cpu.")
+        with Terminal().progress("Hairpins") as update:
+            summary = export_features(
+                fasta,
+                out,
+                listed(chosen),
+                shuffles=shuffles,
+                device=device,
+                map_chunks=executor.map_chunks,
+                on_progress=update,
+            )
     print(printable(summary))

@@ -38,10 +38,10 @@ class Inputs:
     dropped_samples: dict[str, list[str]] = field(default_factory=dict)  # for their call rate, by dataset
     hairpin_sets: SetReader | None = None
 
-    def fill(self, terminal: Terminal, map_chunks: MapChunks | None) -> None:
+    def fill(self, terminal: Terminal, map_chunks: MapChunks | None, device: str = "cpu") -> None:
         """Compute any hairpins' features."""
         if self.hairpin_sets:
-            self.hairpin_sets.fold(terminal, map_chunks)
+            self.hairpin_sets.fold(terminal, map_chunks, device)
 
 
 def read_inputs(study: Study, given: InMemory, terminal: Terminal) -> Inputs:

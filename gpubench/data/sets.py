@@ -84,13 +84,14 @@ class SetReader:
             self._real_negatives[dataset] = self._pool_of(dataset, GIVEN, members, {}) if members else None
         return self._real_negatives[dataset]
 
-    def fold(self, terminal: Terminal, map_chunks: rna.MapChunks | None) -> None:
+    def fold(self, terminal: Terminal, map_chunks: rna.MapChunks | None, device: str) -> None:
         """Fill in the hairpins' features."""
         with terminal.progress("Hairpin features") as update:
             self.table.values[:] = rna.compute_features(
                 list(self.row),
                 self.table.features.tolist(),
                 shuffles=self.study.shuffles,
+                device=device,
                 map_chunks=map_chunks,
                 on_progress=update,
             )

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from gpubench._utils.errors import InputError
 from gpubench._utils.files import can_write_in
-from gpubench.rna.folding import vienna
+from gpubench.rna.vienna import vienna
 
 FOLDS_VERSION = 1
 """Raise it with any change that alters a shuffle or a fold."""

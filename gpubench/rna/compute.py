@@ -1,25 +1,31 @@
 """From sequences to a table of features: take what the cache has, and share out the rest in chunks."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from importlib.util import find_spec
 from itertools import accumulate, groupby
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gpubench._utils.errors import InputError
+from gpubench._utils.threads import thread_count, using_threads
 from gpubench.rna.alphabet import as_rna
 from gpubench.rna.cache import Store, Versions, current_versions
-from gpubench.rna.features import DEFINITIONS, FEATURES, columns_of
+from gpubench.rna.features import COMPOSITION, DEFINITIONS, FEATURES, SIGNIFICANCE, columns_of
 from gpubench.rna.features.hairpin import Hairpin
-from gpubench.rna.folding import Folds
+from gpubench.rna.folding import Folds, fold_together
+from gpubench.solvers.backends import open_device
+from gpubench.solvers.backends.device import Device
 
 MapChunks = Callable[[Callable[[Any], Any], list[Any]], Iterable[Any]]
 OnProgress = Callable[[int, int], object]
+Item = TypeVar("Item")
 
-CHUNK_NUCLEOTIDES = 1500  # seconds of work with 100 shuffles, which is all that an interruption loses
+CHUNK_NUCLEOTIDES = 3000  # about a second of work with 100 shuffles, which is all that an interruption loses
+GPU_BATCH_NUCLEOTIDES = 2**23  # shuffles included: enough to fill a GPU several times
 NOT_COMPUTED = np.inf  # no feature is ever infinite
 _EMPTY_ROW = np.full(len(FEATURES), NOT_COMPUTED).tobytes()
 
@@ -32,21 +38,33 @@ class Record(NamedTuple):
     folds: bytes | None
 
 
+class Request(NamedTuple):
+    columns: list[int]
+    shuffles: int
+    versions: Versions
+    device: str
+    threads: int = 1
+
+
 def compute_features(
     sequences: Sequence[str],
     names: Sequence[str] = FEATURES,
     *,
     shuffles: int = 100,
+    device: str = "cpu",
     map_chunks: MapChunks | None = None,
     on_progress: OnProgress | None = None,
 ) -> NDArray[np.float64]:
     """A row for each sequence and a column for each name, with NaN where a feature is undefined.
 
+    `device` is "cpu" or "cuda", and changes no value.
     `map_chunks(function, chunks)` yields the results in any order; by default it uses all cores.
     `on_progress(done, total)` counts distinct sequences, starting from those already cached.
     """
     if shuffles < 2:
         raise InputError(f"shuffles must be at least 2, for a z-score to have a spread, but is {shuffles}.")
+    if device not in ("cpu", "cuda"):
+        raise InputError(f"device must be cpu or cuda, but is {device!r}.")
     columns = columns_of(names)
     sequences = [as_rna(text, f"Sequence {number}") for number, text in enumerate(sequences, start=1)]
     versions = current_versions()
@@ -60,8 +78,13 @@ def compute_features(
         return table
 
     folds = fold_store.read(missing)
-    chunks = _chunks([Record(sequence, rows[sequence], folds.get(sequence)) for sequence in missing])
-    for records in (map_chunks or map_on_all_cores)(partial(complete_chunk, columns, shuffles, versions), chunks):
+    missing.sort(key=len, reverse=True)  # a batch has lengths that are alike, and the last chunks are the quickest
+    waiting = [Record(sequence, rows[sequence], folds.get(sequence)) for sequence in missing]
+    chunks = _cut(waiting, [len(sequence) for sequence in missing], CHUNK_NUCLEOTIDES)
+    request = Request(columns, shuffles, versions, device)
+    for records in (
+        map_chunks(partial(complete_chunk, request), chunks) if map_chunks else _complete_here(request, chunks)
+    ):
         fold_store.write({record.sequence: record.folds for record in records if record.folds})
         completed = {record.sequence: record.values for record in records}
         value_store.write(completed)
@@ -71,37 +94,76 @@ def compute_features(
     return _table(rows, sequences, columns)
 
 
-def complete_chunk(columns: list[int], shuffles: int, versions: Versions, chunk: list[Record]) -> list[Record]:
-    """Fill in these columns. A record comes back with its folds only if they have grown."""
-    if current_versions() != versions:
+def complete_chunk(request: Request, chunk: list[Record]) -> list[Record]:
+    """Fill in the columns asked for."""
+    if current_versions() != request.versions:
         raise InputError("A worker has another gpubench or ViennaRNA, or none. Install the same on every machine.")
-    return [_complete(record, columns, shuffles) for record in chunk]
+    with using_threads(request.threads):
+        return [_complete(request, *own) for own in zip(chunk, _fold(request, chunk), strict=True)]
 
 
-def map_on_all_cores(function: Callable[[Any], Any], chunks: list[Any]) -> Iterator[Any]:
-    from joblib import Parallel, cpu_count, delayed
+def _complete_here(request: Request, chunks: list[list[Record]]) -> Iterator[list[Record]]:
+    """On all cores. They are processes, since ViennaRNA and the features hold Python's lock."""
+    from joblib import Parallel, delayed
 
     # With no ViennaRNA there is little to compute, and its error is cleaner without a pool to tear down.
-    workers = min(len(chunks), cpu_count()) if find_spec("RNA") else 1
-    parallel = Parallel(n_jobs=workers, return_as="generator_unordered")
-    yield from parallel(delayed(function)(chunk) for chunk in chunks)
+    workers = min(len(chunks), thread_count()) if find_spec("RNA") else 1
+    complete = partial(complete_chunk, request._replace(device="cpu", threads=thread_count() // workers))
+    ready = _folded_on_gpu(_open_gpu(), request, chunks) if request.device == "cuda" else chunks
+    yield from Parallel(n_jobs=workers, return_as="generator_unordered")(delayed(complete)(chunk) for chunk in ready)
 
 
-def _complete(record: Record, columns: list[int], shuffles: int) -> Record:
-    folds = Folds(record.sequence, record.folds)
-    hairpin = Hairpin(folds, shuffles)
+def _open_gpu() -> Device:
+    try:
+        return open_device("cuda")
+    except (ImportError, OSError, RuntimeError) as error:
+        raise InputError(f"CUDA cannot be used: {error}. `gpubench doctor` says why; or take the device cpu.") from None
+
+
+def _folded_on_gpu(gpu: Device, request: Request, chunks: list[list[Record]]) -> Iterator[list[Record]]:
+    """The chunks with their MFE structures. The GPU folds one batch of them while the cores complete the last."""
+
+    def fold_batch(batch: list[list[Record]]) -> list[list[Record]]:
+        folds = iter(_fold(request, [record for chunk in batch for record in chunk]))
+        return [[record._replace(folds=next(folds).dump()) for record in chunk] for chunk in batch]
+
+    sizes = [(1 + request.shuffles) * sum(len(record.sequence) for record in chunk) for chunk in chunks]
+    first, *later = _cut(chunks, sizes, GPU_BATCH_NUCLEOTIDES)
+    with ThreadPoolExecutor(1, initializer=gpu.use_in_this_thread) as background:
+        folding = background.submit(fold_batch, first)
+        for batch in later:
+            folded, folding = folding, background.submit(fold_batch, batch)
+            yield from folded.result()
+        yield from folding.result()
+
+
+def _fold(request: Request, records: list[Record]) -> list[Folds]:
+    """Each one's folds, with the MFE structures that its missing features need."""
+    every, wanted = [Folds(record.sequence, record.folds) for record in records], []
+    for record, folds in zip(records, every, strict=True):
+        names = {FEATURES[column] for column in _missing_columns(request, record)}
+        if not names <= COMPOSITION.keys():
+            wanted.append((folds, 0 if names.isdisjoint(SIGNIFICANCE) else request.shuffles))
+    fold_together(wanted, request.device)
+    return every
+
+
+def _missing_columns(request: Request, record: Record) -> list[int]:
+    return list(np.compress(np.frombuffer(record.values)[request.columns] == NOT_COMPUTED, request.columns).tolist())
+
+
+def _complete(request: Request, record: Record, folds: Folds) -> Record:
+    hairpin = Hairpin(folds, request.shuffles)
     values = np.frombuffer(record.values).copy()
-    for column in columns:
-        if values[column] == NOT_COMPUTED:
-            values[column] = DEFINITIONS[FEATURES[column]](hairpin)
-    saved = folds.dump() if folds.known else None
-    return Record(record.sequence, values.tobytes(), None if saved == record.folds else saved)
+    for column in _missing_columns(request, record):
+        values[column] = DEFINITIONS[FEATURES[column]](hairpin)
+    return Record(record.sequence, values.tobytes(), folds.dump())
 
 
-def _chunks(records: list[Record]) -> list[list[Record]]:
-    ends = accumulate(len(record.sequence) for record in records)
-    groups = groupby(zip(ends, records, strict=True), key=lambda placed: placed[0] // CHUNK_NUCLEOTIDES)
-    return [[record for _, record in group] for _, group in groups]
+def _cut(items: list[Item], sizes: list[int], size: int) -> list[list[Item]]:
+    """Runs of neighbours whose sizes add up to about `size`."""
+    groups = groupby(zip(accumulate(sizes), items, strict=True), key=lambda placed: placed[0] // size)
+    return [[item for _, item in group] for _, group in groups]
 
 
 def _table(rows: dict[str, bytes], sequences: list[str], columns: list[int]) -> NDArray[np.float64]:

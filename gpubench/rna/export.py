@@ -20,6 +20,7 @@ def export_features(
     choices: Iterable[str] = ("all",),
     *,
     shuffles: int = 100,
+    device: str = "cpu",
     map_chunks: MapChunks | None = None,
     on_progress: OnProgress | None = None,
 ) -> str:
@@ -28,7 +29,7 @@ def export_features(
     hairpins = read_fasta(fasta)
     check_destination(out, [fasta])
     values = compute_features(
-        hairpins.sequences, names, shuffles=shuffles, map_chunks=map_chunks, on_progress=on_progress
+        hairpins.sequences, names, shuffles=shuffles, device=device, map_chunks=map_chunks, on_progress=on_progress
     )
     table = pd.DataFrame(values, columns=names)
     table.insert(0, "sample", hairpins.names)

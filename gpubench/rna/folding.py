@@ -1,19 +1,15 @@
-"""All that is asked of ViennaRNA, at its defaults. Saved folds are keyed by this file's text: an edit refolds them."""
+"""A sequence's folds: its own and its shuffles' from the batched solver, and its ensemble from ViennaRNA."""
 
 import json
-from random import Random
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gpubench._utils.errors import InputError
-from gpubench.rna.shuffle import shuffle_dinucleotides
-
-
-class Fold(NamedTuple):
-    brackets: str
-    energy: float  # kcal/mol
+from gpubench.rna.mfe import UNSHUFFLED, Fold, Variants, fold_variants
+from gpubench.rna.vienna import vienna
+from gpubench.solvers.backends import open_device
 
 
 class Ensemble(NamedTuple):
@@ -36,18 +32,17 @@ class Ensemble(NamedTuple):
 
 
 class Folds:
-    """One sequence's folds. Each is made when first asked for, unless `saved` holds it."""
+    """One sequence's folds. Each is made when first asked for, unless `saved` or `fold_together` gave it."""
 
     def __init__(self, sequence: str, saved: bytes | None = None) -> None:
         self.sequence = sequence
         self.known: dict[str, Any] = json.loads(saved) if saved else {}
 
-    def dump(self) -> bytes:
-        return json.dumps(self.known, separators=(",", ":")).encode()
+    def dump(self) -> bytes | None:
+        return json.dumps(self.known, separators=(",", ":")).encode() if self.known else None
 
     def mfe(self) -> Fold:
-        if "mfe" not in self.known:
-            self.known["mfe"] = fold(self.sequence)
+        fold_together([(self, 0)])
         return Fold(*self.known["mfe"])
 
     def ensemble(self) -> Ensemble:
@@ -55,28 +50,28 @@ class Folds:
             self.known["ensemble"] = fold_ensemble(self.sequence, self.mfe())
         return Ensemble(*self.known["ensemble"])
 
-    def shuffled(self, count: int) -> list[Fold]:
-        """Each shuffle is seeded by the sequence and its own number, so a larger count only adds to a smaller."""
-        folds = self.known.setdefault("shuffled", [])
-        for number in range(len(folds), count):
-            folds.append(fold(shuffle_dinucleotides(self.sequence, Random(f"{self.sequence} {number}"))))
-        return [Fold(*saved) for saved in folds[:count]]
+    def shuffled(self, count: int) -> list[tuple[str, float]]:
+        """Each one's brackets and energy. A larger count only adds to a smaller."""
+        fold_together([(self, count)])
+        return list(self.known["shuffled"][:count])
+
+    def missing(self, shuffles: int) -> list[int]:
+        return [UNSHUFFLED] * ("mfe" not in self.known) + list(range(len(self.known.get("shuffled", ())), shuffles))
 
 
-def vienna() -> Any:
-    try:
-        import RNA
-    except ModuleNotFoundError:
-        raise InputError(
-            "These features need ViennaRNA, from the extra `rna`. In a checkout, run pip install '.[rna]'"
-        ) from None
-    return RNA
-
-
-def fold(sequence: str) -> Fold:
-    """The structure of minimum free energy (MFE)."""
-    brackets, energy = vienna().fold_compound(sequence).mfe()
-    return Fold(brackets, round(energy, 2))
+def fold_together(wanted: Sequence[tuple[Folds, int]], device: str = "cpu") -> None:
+    """Give each its MFE structure and those of that many shuffles, folding all that they lack in one batch."""
+    lacking = {folds: numbers for folds, shuffles in wanted if (numbers := folds.missing(shuffles))}
+    if not lacking:
+        return
+    variants = [Variants(folds.sequence, numbers) for folds, numbers in lacking.items()]
+    made = iter(fold_variants(open_device(device), variants))
+    for folds, numbers in lacking.items():
+        for number in numbers:
+            if number == UNSHUFFLED:
+                folds.known["mfe"] = next(made)
+            else:
+                folds.known.setdefault("shuffled", []).append(next(made))
 
 
 def fold_ensemble(sequence: str, mfe: Fold) -> Ensemble:

@@ -80,7 +80,7 @@ def run_study(request: Request, terminal: Terminal) -> Path:
 def carry_out(request: Request, ready: Ready, terminal: Terminal) -> Path:
     """Do what the folder lacks, and write its tables."""
     plan, folder = ready.plan, folder_for(request, ready.plan)
-    ready.inputs.fill(terminal, ready.executor.map_chunks)
+    ready.inputs.fill(terminal, ready.executor.map_chunks, plan.preparing_device)
     with folder.locked():
         check_extends(folder, plan.study, plan)  # another run may have come and gone since
         record = run_record(plan, ready.inputs, ready.executor.workers())

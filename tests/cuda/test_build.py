@@ -11,6 +11,7 @@ from gpubench.solvers.backends.cpu import Cpu
 from gpubench.solvers.backends.cuda_team import cuda_team
 from gpubench.solvers.backends.device import no_scratch
 from tests.cuda.agreement import SMALL, check_preparation
+from tests.rna.references import check_folds
 from tests.support import KERNELS, continuous, genotypes, problem, solve
 
 pytest.importorskip("numba_cuda")
@@ -35,6 +36,7 @@ def launches():
             solve(algorithm, problem(algorithm, *data), device=recorder)
     for kind in ("calls", "numbers"):
         check_preparation(kind, recorder, SMALL)
+    check_folds(recorder)
     return recorder.launches
 
 

@@ -16,6 +16,7 @@ from tests.cuda.agreement import (
     check_scores,
 )
 from tests.cuda.emulated import emulated_cuda
+from tests.rna.references import check_folds
 from tests.support import KERNELS, continuous, genotypes
 
 CHECK_OF_KERNEL = {
@@ -31,6 +32,7 @@ CHECK_OF_KERNEL = {
     "moments": partial(check_scores, CASES["mlp"], continuous),
     "count": partial(check_preparation, "calls"),
     **dict.fromkeys(("gather", "add_up", "range"), partial(check_preparation, "numbers")),
+    **dict.fromkeys(("shuffle", "fold"), lambda cuda, shapes: check_folds(cuda, shuffles=1)),
 }
 
 

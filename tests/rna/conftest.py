@@ -12,9 +12,15 @@ def cache_folder(tmp_path, monkeypatch):
 
 @pytest.fixture
 def folded(monkeypatch):
-    """The calls that this process makes to ViennaRNA: `mfe` or `ensemble` for each."""
+    """The folds that this process makes: `mfe` or `ensemble` for each."""
     calls = []
-    fold, fold_ensemble = folding.fold, folding.fold_ensemble
-    monkeypatch.setattr(folding, "fold", lambda *given: calls.append("mfe") or fold(*given))
+    fold_variants, fold_ensemble = folding.fold_variants, folding.fold_ensemble
+
+    def counted(*given):
+        folds = fold_variants(*given)
+        calls.extend(["mfe"] * len(folds))
+        return folds
+
+    monkeypatch.setattr(folding, "fold_variants", counted)
     monkeypatch.setattr(folding, "fold_ensemble", lambda *given: calls.append("ensemble") or fold_ensemble(*given))
     return calls

@@ -62,5 +62,12 @@ def test_a_bad_destination_is_refused_before_any_folding(fasta, tmp_path, folded
     assert folded == []
 
 
+@pytest.mark.parametrize(("device", "message"), [("gpu", "auto, cpu or cuda"), ("cuda", "no card. Or run on the CPU")])
+def test_a_device_that_cannot_be_used_is_refused(fasta, tmp_path, monkeypatch, device, message):
+    monkeypatch.setattr("gpubench.study.hardware.count_gpus", lambda: (0, "no card"))
+    with pytest.raises(InputError, match=message):
+        features(fasta, tmp_path / "out.csv", "--device", device)
+
+
 def test_list_names_every_feature():
     assert tuple(features("--list").stdout.split()) == FEATURES

@@ -11,7 +11,7 @@ import RNA
 from numpy.testing import assert_array_equal
 
 from gpubench._utils.errors import InputError
-from gpubench.rna import FEATURES, cache, compute, compute_features
+from gpubench.rna import FEATURES, cache, compute, compute_features, folding
 
 SEQUENCES = ["".join(Random(seed).choices("ACGU", k=30)) for seed in range(6)]
 
@@ -61,6 +61,20 @@ def test_each_request_folds_only_what_no_earlier_one_did(expected, folded):
         table = in_process([SEQUENCES[0]] * 2, names, shuffles)
         assert folded == calls
     assert_array_equal(table, expected[[0, 0]])
+
+
+def test_a_chunk_is_folded_in_one_batch(expected, monkeypatch):
+    batches, fold_variants = [], folding.fold_variants
+    monkeypatch.setattr(folding, "fold_variants", lambda *given: batches.append(given) or fold_variants(*given))
+    monkeypatch.setattr(compute, "CHUNK_NUCLEOTIDES", 1000)
+    assert_array_equal(in_process(), expected)
+    assert len(batches) == 1
+
+
+def test_a_missing_gpu_is_named(monkeypatch):
+    monkeypatch.setitem(sys.modules, "gpubench.solvers.backends.cuda", None)
+    with pytest.raises(InputError, match="CUDA cannot be used"):
+        compute_features(SEQUENCES, device="cuda")
 
 
 def test_a_full_cache_starts_no_workers(expected):
@@ -152,6 +166,7 @@ def test_no_sequences_give_an_empty_table():
     [
         ({"names": ["z_mef"]}, "'z_mef'. Close names: z_mfe"),
         ({"shuffles": 1}, "at least 2"),
+        ({"device": "gpu"}, "must be cpu or cuda"),
         ({"sequences": ["ACGU", "A" * 1001]}, "Sequence 2 is longer"),
     ],
 )

@@ -13,9 +13,8 @@ from hypothesis import strategies as st
 
 from gpubench.rna import FEATURES, compute_features
 from gpubench.rna.features.significance import MEASURES
-from gpubench.rna.shuffle import shuffle_dinucleotides
+from tests.rna.references import LET_7, python_shuffles
 
-LET_7 = "UGGGAUGAGGUAGUAGGUUGUAUAGUUUUAGGGUCACACCCACCACUGGGAGAUAACUAUACAAUCUACUGUCUUUCCUA"
 random_sequences = st.integers().map(lambda seed: "".join(Random(seed).choices("ACGU", k=70)))
 
 
@@ -86,7 +85,7 @@ def test_ensemble_measures_match_a_sum_over_every_structure(monkeypatch):
 
 
 def test_scores_follow_from_the_features_of_the_shuffles():
-    shuffles = [shuffle_dinucleotides(LET_7, Random(f"{LET_7} {number}")) for number in range(10)]
+    shuffles = python_shuffles(LET_7, 10)
     null = pd.DataFrame(compute_features(shuffles, list(MEASURES)), columns=list(MEASURES))
     found = features_of(LET_7, shuffles=10)
     scores = (found[null.columns] - null.mean()) / null.std()

@@ -1,4 +1,4 @@
-"""The definition of every feature. Cached values are keyed by this folder's text: an edit recomputes them."""
+"""The definition of every feature."""
 
 from collections.abc import Sequence
 from difflib import get_close_matches

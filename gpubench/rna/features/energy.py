@@ -6,7 +6,7 @@ from math import fsum, nan
 from gpubench.rna.alphabet import BASES
 from gpubench.rna.features.composition import content
 from gpubench.rna.features.hairpin import Feature, Hairpin, ratio
-from gpubench.rna.features.shape import pairs, stems
+from gpubench.rna.features.shape import measure, pairs, stems
 from gpubench.rna.features.structure import Structure
 
 
@@ -36,7 +36,7 @@ MFE: dict[str, Feature] = {
     "mfe_per_nt": mfe_per_nt,
     "mfe_index_gc": lambda hairpin: ratio(mfe_per_nt(hairpin), 100 * content("GC", hairpin)),
     "mfe_index_stems": lambda hairpin: ratio(mfe_per_nt(hairpin), stems(hairpin)),
-    "mfe_index_hairpins": lambda hairpin: ratio(mfe_per_nt(hairpin), len(hairpin.structure.sizes["terminal_loop"])),
+    "mfe_index_hairpins": lambda hairpin: ratio(mfe_per_nt(hairpin), measure("terminal_loop_count", hairpin)),
     "mfe_per_pair": lambda hairpin: ratio(hairpin.structure.energy, pairs(hairpin)),
 }
 

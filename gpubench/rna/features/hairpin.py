@@ -7,7 +7,7 @@ from itertools import product
 from math import nan
 
 from gpubench.rna.alphabet import BASES
-from gpubench.rna.features.structure import Structure
+from gpubench.rna.features.structure import Structure, Structures
 from gpubench.rna.folding import Ensemble, Folds
 
 
@@ -53,8 +53,12 @@ class Hairpin:
         return self._folds.ensemble()
 
     @cached_property
-    def shuffled(self) -> list[Structure]:
-        return [Structure(*fold) for fold in self._folds.shuffled(self._shuffles)]
+    def shuffled_measures(self) -> dict[str, list[float]]:
+        """As `structure.measures`, with a value for each shuffle."""
+        brackets, energies = zip(*self._folds.shuffled(self._shuffles), strict=True)
+        return {name: values.tolist() for name, values in Structures(brackets).measures.items()} | {
+            "mfe": list(energies)
+        }
 
     @cached_property
     def pair_types(self) -> Counter[str]:

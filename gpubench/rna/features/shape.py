@@ -7,11 +7,14 @@ import numpy as np
 
 from gpubench.rna.alphabet import BASES
 from gpubench.rna.features.hairpin import Feature, Hairpin, ratio, words
-from gpubench.rna.features.structure import LOOP_KINDS
+from gpubench.rna.features.structure import ELEMENTS, PLACES
 
-ELEMENTS = ("stem", *LOOP_KINDS)
 PAIR_TYPES = ("AU", "CG", "GU")
 DIRECTED_PAIRS = ("AU", "UA", "CG", "GC", "GU", "UG")
+
+
+def measure(name: str, hairpin: Hairpin) -> float:
+    return hairpin.structure.measures[name]
 
 
 def pairs(hairpin: Hairpin) -> int:
@@ -19,7 +22,7 @@ def pairs(hairpin: Hairpin) -> int:
 
 
 def stems(hairpin: Hairpin) -> int:
-    return len(hairpin.structure.stems)
+    return int(measure("stem_count", hairpin))
 
 
 def tail_lengths(hairpin: Hairpin) -> tuple[int, int]:
@@ -28,32 +31,24 @@ def tail_lengths(hairpin: Hairpin) -> tuple[int, int]:
     return len(brackets) - len(brackets.lstrip(".")), len(brackets) - len(brackets.rstrip("."))
 
 
-def asymmetries(hairpin: Hairpin) -> list[int]:
-    """For each bulge and interior loop, how much longer one side is than the other."""
-    return [abs(len(stem.gaps[0]) - len(stem.gaps[1])) for stem in hairpin.structure.stems if len(stem.gaps) == 2]
-
-
 def compactness(hairpin: Hairpin) -> float:
     """The second eigenvalue of the Laplacian of the tree whose vertices are loops and whose edges are stems."""
     if not stems(hairpin):
         return np.nan
     incidence = np.eye(stems(hairpin), stems(hairpin) + 1)  # the last vertex is the exterior
-    for index, stem in enumerate(hairpin.structure.stems):
-        incidence[index, -1 if stem.parent is None else stem.parent] = -1
+    incidence[range(stems(hairpin)), hairpin.structure.stem_parents] = -1
     return round(np.linalg.eigvalsh(incidence.T @ incidence)[1], 9)  # so that equal trees tie on any BLAS
 
 
 def element_features(kind: str) -> dict[str, Feature]:
-    def sizes(hairpin: Hairpin) -> list[int]:
-        return hairpin.structure.sizes[kind]
-
+    count, total_size = partial(measure, f"{kind}_count"), partial(measure, f"{kind}_total_size")
     return {
-        f"{kind}_count": lambda hairpin: len(sizes(hairpin)),
-        f"{kind}_count_per_nt": lambda hairpin: len(sizes(hairpin)) / hairpin.length,
-        f"{kind}_total_size": lambda hairpin: sum(sizes(hairpin)),
-        f"{kind}_total_size_per_nt": lambda hairpin: sum(sizes(hairpin)) / hairpin.length,
-        f"{kind}_mean_size": lambda hairpin: sum(sizes(hairpin)) / max(len(sizes(hairpin)), 1),
-        f"{kind}_max_size": lambda hairpin: max(sizes(hairpin), default=0),
+        f"{kind}_count": count,
+        f"{kind}_count_per_nt": lambda hairpin: count(hairpin) / hairpin.length,
+        f"{kind}_total_size": total_size,
+        f"{kind}_total_size_per_nt": lambda hairpin: total_size(hairpin) / hairpin.length,
+        f"{kind}_mean_size": lambda hairpin: total_size(hairpin) / max(count(hairpin), 1),
+        f"{kind}_max_size": partial(measure, f"{kind}_max_size"),
     }
 
 
@@ -81,14 +76,14 @@ def placed(base: str, place: str, hairpin: Hairpin) -> float:
 SHAPE: dict[str, Feature] = {
     **{f"triplet_{base}_{states}": partial(triplet, base, states) for base, states in product(BASES, words("pu", 3))},
     **{name: feature for kind in ELEMENTS for name, feature in element_features(kind).items()},
-    "longest_hairpin": lambda hairpin: hairpin.structure.longest_hairpin,
+    "longest_hairpin": partial(measure, "longest_hairpin"),
     "tail_5p": lambda hairpin: tail_lengths(hairpin)[0],
     "tail_3p": lambda hairpin: tail_lengths(hairpin)[1],
-    "symmetric_loop_count": lambda hairpin: asymmetries(hairpin).count(0),
-    "total_asymmetry": lambda hairpin: sum(asymmetries(hairpin)),
-    "max_asymmetry": lambda hairpin: max(asymmetries(hairpin), default=0),
+    "symmetric_loop_count": lambda hairpin: hairpin.structure.asymmetries.count(0),
+    "total_asymmetry": lambda hairpin: sum(hairpin.structure.asymmetries),
+    "max_asymmetry": lambda hairpin: max(hairpin.structure.asymmetries, default=0),
     "compactness": compactness,
     **{name: feature for pair in PAIR_TYPES for name, feature in pair_features(pair).items()},
     **{f"stack_{outer}_{inner}": partial(stack, outer, inner) for outer, inner in product(DIRECTED_PAIRS, repeat=2)},
-    **{f"{base}_in_{place}": partial(placed, base, place) for place, base in product((*ELEMENTS, "exterior"), BASES)},
+    **{f"{base}_in_{place}": partial(placed, base, place) for place, base in product(PLACES, BASES)},
 }
