@@ -9,7 +9,7 @@ COST_TABLE = Path(__file__).with_name("costs.csv")
 
 @cache
 def feature_costs() -> dict[str, float]:
-    """CPU seconds for one hairpin when the feature is computed alone, with its folds and 100 shuffles if needed."""
+    """CPU seconds for one hairpin when the feature is computed alone, with a call to ViennaRNA for each fold."""
     with COST_TABLE.open(encoding="utf-8", newline="") as file:
         return {row["feature"]: float(row["seconds"]) for row in csv.DictReader(file)}
 

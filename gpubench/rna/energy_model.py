@@ -12,7 +12,6 @@ from gpubench.rna.alphabet import BASES, MAX_LENGTH
 from gpubench.rna.vienna import vienna
 from gpubench.solvers.fold_tables import (
     BASE_CODES,
-    GENERAL,
     IMPOSSIBLE,
     LARGE_KINDS,
     LARGEST_LOOP,
@@ -68,9 +67,13 @@ def _energy_model(temperature: float, parameter_file: str | None) -> EnergyModel
         pair = PAIRS.index(PAIRS[face.pair - 1][::-1]) + 1
         return energy(pair, *(-1 if base == NO_BASE else base for base in (face.before, face.after)), parameters)
 
+    def terminal_face(size: int) -> NDArray[np.int32]:
+        return _by_face(lambda face: terminal(size, face) - terminal(size, ANY_FACE))
+
     def large_face(kind: int) -> NDArray[np.int32]:
         return _by_face(lambda face: two_sided(kind, 10, _inside(face)) - two_sided(kind, 10))
 
+    # ViennaRNA gives whole loops. A face's term is what it changes from ANY_FACE, and the size's term is the rest.
     asymmetry = [min(library.MAX_NINIO, difference * parameters.ninio[2]) for difference in range(LARGEST_LOOP + 1)]
     large_size = np.full((LARGE_KINDS, LARGEST_LOOP + 1), IMPOSSIBLE, np.int32)
     for kind, least in enumerate(LEAST_LARGE_SIZE):
@@ -84,12 +87,12 @@ def _energy_model(temperature: float, parameter_file: str | None) -> EnergyModel
         base_of_letter=np.array([_base(chr(letter)) for letter in range(256)], np.uint8),
         faces=_face_numbers(),
         terminal_size=np.array([terminal(max(size, LEAST_SPAN - 1), ANY_FACE) for size in range(MAX_LENGTH)], np.int32),
-        terminal_face=np.stack([_by_face(lambda f, n=size: terminal(n, f) - terminal(n, ANY_FACE)) for size in (3, 4)]),
+        terminal_face=np.stack([terminal_face(3), terminal_face(4)]),
         special_words=np.array([_word(loop) for loop in special], np.int32),
         special_energies=np.array(list(special.values()), np.int32),
         small_index=small_index,
         small=np.stack([_small_loops(two_sided, *shape) for shape in SMALL_LOOPS]),
-        large_face=np.stack([large_face(kind) for kind in range(GENERAL + 1)]),
+        large_face=np.stack([large_face(kind) for kind in range(LARGE_KINDS)]),
         large_size=large_size,
         asymmetry=np.array(asymmetry, np.int32),
         multi_closing=multi_branch + np.int32(parameters.MLclosing),

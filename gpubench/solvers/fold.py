@@ -93,7 +93,7 @@ def fold_sequences(
     team_bytes = sum(array.nbytes for part in scratch(1) for array in part)
     teams = max(1, min(len(groups), int(MEMORY_SHARE * device.free_bytes()) // team_bytes))
     brackets, energies = xp.zeros(letters.shape, "u1"), xp.zeros(len(letters), "i4")
-    model = model._make(xp.asarray(part) if isinstance(part, np.ndarray) else part for part in model)
+    model = EnergyModel(*(xp.asarray(part) if isinstance(part, np.ndarray) else part for part in model))
     device.launch(KERNEL, teams, Folding(model, letters, xp.asarray(groups), teams, brackets, energies), scratch)
     return brackets, energies
 

@@ -20,7 +20,7 @@ from gpubench.solvers.fold_tables import (
     terminal_loop,
 )
 
-OPEN, CLOSE, DOT, PART_END = b"().|"
+OPEN, CLOSE, DOT = b"()."
 
 
 def trace_back(
@@ -88,35 +88,31 @@ def two_sided_loop(model: EnergyModel, left: Scalar, right: Scalar, inward: Scal
 def trace_multiloop(
     model: EnergyModel, tables: Tables, member: Scalar, width: Scalar, first: Scalar, last: Scalar, brackets: Array
 ) -> None:
-    """Cuts the loop into parts, the shortest 5' part first. A part's end is marked until its turn comes."""
+    """Cut off the shortest 5' part that fits, which is one branch, until the rest is one branch too."""
     cell = first * width + member
     inward = face_of(model, tables, cell, last * width + member)
-    energy = tables.paired[last - first, cell] - model.multi_closing[inward]
-    start, stop, forks = first + 1, last - 1, True
-    while start < last:
-        if forks:
-            cut = first_cut(tables, member, width, start, stop, energy)
-            brackets[stop], stop = PART_END, cut
-        end = stop
-        energy = part(tables, member, width, start, stop)
-        while (
-            stop - start > LEAST_SPAN and energy == part(tables, member, width, start, stop - 1) + model.multi_unpaired
-        ):
-            stop, energy = stop - 1, energy - model.multi_unpaired
-        while (
-            stop - start > LEAST_SPAN and energy == part(tables, member, width, start + 1, stop) + model.multi_unpaired
-        ):
-            start, energy = start + 1, energy - model.multi_unpaired
-        span, cell = stop - start, start * width + member
-        forks = energy != tables.paired[span, cell] + model.multi_branch[tables.outward[span, cell]]
-        if not forks:
+    energy, start, stop = tables.paired[last - first, cell] - model.multi_closing[inward], first + 1, last - 1
+    while True:
+        cut = first_cut(tables, member, width, start, stop, energy)
+        start, end = trimmed(model, tables, member, width, start, cut)
+        brackets[start], brackets[end] = OPEN, CLOSE
+        start, stop = trimmed(model, tables, member, width, cut + 1, stop)
+        energy, span, cell = part(tables, member, width, start, stop), stop - start, start * width + member
+        if energy == tables.paired[span, cell] + model.multi_branch[tables.outward[span, cell]]:
             brackets[start], brackets[stop] = OPEN, CLOSE
-            start = stop = end + 1
-            while stop < last and brackets[stop] != PART_END:
-                stop += 1
-            if stop == last:
-                return
-            brackets[stop] = DOT
+            return
+
+
+def trimmed(
+    model: EnergyModel, tables: Tables, member: Scalar, width: Scalar, start: Scalar, stop: Scalar
+) -> tuple[Scalar, Scalar]:
+    """A part of a multiloop without the bases that can stay unpaired, first at its 3' end and then at its 5' end."""
+    energy = part(tables, member, width, start, stop) - model.multi_unpaired
+    while stop - start > LEAST_SPAN and energy == part(tables, member, width, start, stop - 1):
+        stop, energy = stop - 1, energy - model.multi_unpaired
+    while stop - start > LEAST_SPAN and energy == part(tables, member, width, start + 1, stop):
+        start, energy = start + 1, energy - model.multi_unpaired
+    return start, stop
 
 
 def part(tables: Tables, member: Scalar, width: Scalar, start: Scalar, stop: Scalar) -> Scalar:

@@ -25,7 +25,7 @@ def seed(state: Array, key: Array) -> None:
     words = len(key)
     while words > 1 and key[words - 1] == 0:
         words -= 1
-    word = 19650218
+    word: Scalar = 19650218
     for place in range(DEGREE):
         state[place] = word
         word = (spread(word) * 1812433253 + place + 1) & WORD

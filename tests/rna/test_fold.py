@@ -106,17 +106,16 @@ def test_the_solver_takes_viennas_present_parameters(changed, monkeypatch):
     check_folds(Cpu())
 
 
-def test_and_those_of_another_file(monkeypatch):
+def test_the_solver_takes_the_parameters_of_another_file(monkeypatch):
     monkeypatch.delattr(mfe, "fold_in_vienna")
     usual = folds_of(Cpu(), [LET_7])
     RNA.params_load_RNA_Andronescu2007()
-    RNA.cvar.temperature = 37.001  # ViennaRNA keeps its last tables until a setting changes
     try:
         assert folds_of(Cpu(), [LET_7]) != usual
-        check_folds(Cpu())
+        assert RNA.param().MLbase != 0  # so that a multiloop's unpaired bases count
+        check_folds(Cpu(), random_sequences(2, [150, 150]))
     finally:
         RNA.params_load_RNA_Turner2004()
-        RNA.cvar.temperature = 37.0
 
 
 @pytest.mark.parametrize("changed", [("dangles", 0), ("noLP", 1), ("noGU", 1), ("max_bp_span", 20)], indirect=True)

@@ -56,7 +56,7 @@ class Structures:
         kinds = np.concatenate([np.full(len(innermost), STEM), loops.kind[innermost]])
         cells = kinds * self.count + np.tile(owner[innermost], 2)
         sizes = np.concatenate([stem_sizes, loops.size[innermost]])
-        measures = {}
+        measures: dict[str, Integers] = {}
         for name, combine, values in (
             ("count", np.add, 1),
             ("total_size", np.add, sizes),
