@@ -24,7 +24,7 @@ MapChunks = Callable[[Callable[[Any], Any], list[Any]], Iterable[Any]]
 OnProgress = Callable[[int, int], object]
 Item = TypeVar("Item")
 
-CHUNK_NUCLEOTIDES = 3000  # about a second of work with 100 shuffles, which is all that an interruption loses
+CHUNK_NUCLEOTIDES = 3000  # with up to 100 shuffles: about a second of work, which is all that an interruption loses
 GPU_BATCH_NUCLEOTIDES = 2**23  # shuffles included: enough to fill a GPU several times
 NOT_COMPUTED = np.inf  # no feature is ever infinite
 _EMPTY_ROW = np.full(len(FEATURES), NOT_COMPUTED).tobytes()
@@ -80,11 +80,10 @@ def compute_features(
     folds = fold_store.read(missing)
     missing.sort(key=len, reverse=True)  # a batch has lengths that are alike, and the last chunks are the quickest
     waiting = [Record(sequence, rows[sequence], folds.get(sequence)) for sequence in missing]
-    chunks = _cut(waiting, [len(sequence) for sequence in missing], CHUNK_NUCLEOTIDES)
+    chunks = _cut(waiting, [len(sequence) * max(shuffles, 100) // 100 for sequence in missing], CHUNK_NUCLEOTIDES)
     request = Request(columns, shuffles, versions, device)
-    for records in (
-        map_chunks(partial(complete_chunk, request), chunks) if map_chunks else _complete_here(request, chunks)
-    ):
+    run = partial(map_chunks, partial(complete_chunk, request)) if map_chunks else partial(_complete_here, request)
+    for records in run(chunks):
         fold_store.write({record.sequence: record.folds for record in records if record.folds})
         completed = {record.sequence: record.values for record in records}
         value_store.write(completed)
