@@ -6,6 +6,7 @@ import pytest
 from numpy.testing import assert_array_equal
 from typer.testing import CliRunner
 
+import gpubench
 from gpubench.cli import app
 from gpubench.rna import compute, compute_features
 from gpubench.solvers.backends import open_device
@@ -58,3 +59,12 @@ def test_the_command_takes_the_gpu(launched, tmp_path, monkeypatch):
     arguments = ["features", tmp_path / "in.fa", tmp_path / "out.csv", "--shuffles", 2]
     CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
     assert launched[-2:] == ["shuffle", "fold"]
+
+
+def test_a_study_folds_on_its_device(launched, tmp_path, monkeypatch):
+    monkeypatch.setenv("GPUBENCH_CACHE", str(tmp_path))
+    random = Random(0)
+    (tmp_path / "in.fa").write_text("".join(f">h{n}\n{''.join(random.choices('ACGU', k=30))}\n" for n in range(12)))
+    study = {"negatives": "colshuf", "shuffles": 2, "models": "naive-bayes", "repeats": 1, "device": "cuda"}
+    gpubench.run(tmp_path / "in.fa", **study, report=False, quiet=True, out=tmp_path / "run")
+    assert {"shuffle", "fold"} <= set(launched)
