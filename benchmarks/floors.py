@@ -21,7 +21,16 @@ from gpubench.engines.batched import Batched
 from gpubench.resampling.evaluation import Cells, Trials
 from gpubench.resampling.matrices import prepare_matrices
 from gpubench.resampling.splits import SplitIds, draw_splits
-from gpubench.solvers import bayes, gram, lasso_fit, mlp_layers, projector, splits_on_calls, splits_on_numbers, working_set
+from gpubench.solvers import (
+    bayes,
+    gram,
+    lasso_fit,
+    mlp_layers,
+    projector,
+    splits_on_calls,
+    splits_on_numbers,
+    working_set,
+)
 from gpubench.solvers.backends import open_device
 from gpubench.solvers.backends.cpu import WORDS, Cpu
 from gpubench.solvers.backends.cpu_vectors import VECTOR_WORDS

@@ -17,6 +17,7 @@ from tests.cuda.agreement import (
 )
 from tests.cuda.emulated import emulated_cuda
 from tests.cuda.test_forest_kernels import check_trees
+from tests.rna.references import check_folds
 from tests.support import BATCHED, KERNELS, classes_of, continuous, genotypes, trait_of
 
 CHECK_OF_KERNEL = {
@@ -39,6 +40,7 @@ CHECK_OF_KERNEL = {
     "moments": partial(check_scores, CASES["mlp"], continuous),
     "count": partial(check_preparation, "calls"),
     **dict.fromkeys(("gather", "add_up", "range"), partial(check_preparation, "numbers")),
+    **dict.fromkeys(("shuffle", "fold"), lambda cuda, shapes: check_folds(cuda, shuffles=1)),
 }
 
 
