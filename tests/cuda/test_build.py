@@ -10,6 +10,7 @@ from gpubench.solvers.backends.cpu import Cpu
 from gpubench.solvers.backends.cuda_team import cuda_team
 from gpubench.solvers.backends.device import no_scratch
 from tests.cuda.agreement import SMALL, check_lambdas, check_preparation
+from tests.rna.references import check_folds
 from tests.support import BATCHED, KERNELS, classes_of, continuous, genotypes, problem, solve, trait_of
 
 pytest.importorskip("numba_cuda")
@@ -38,6 +39,7 @@ def launches():
     for kind in ("calls", "numbers"):
         check_preparation(kind, recorder, SMALL)
     check_lambdas(genotypes, recorder, SMALL)
+    check_folds(recorder)
     return recorder.launches
 
 

@@ -17,6 +17,7 @@ from tests.cuda.agreement import (
 )
 from tests.cuda.emulated import emulated_cuda
 from tests.cuda.test_forest_kernels import check_trees
+from tests.rna.references import check_folds
 from tests.support import BATCHED, KERNELS, classes_of, continuous, genotypes, trait_of
 
 CHECK_OF_KERNEL = {
@@ -32,12 +33,14 @@ CHECK_OF_KERNEL = {
     "lasso": partial(check_scores, CASES["lasso"], genotypes),
     "steepest": partial(check_lambdas, genotypes),
     "mlp": partial(check_scores, CASES["mlp"], continuous),
+    "neighbours": partial(check_scores, CASES["knn"], continuous),
     "rank": partial(check_scores, CASES["tree"], continuous),
     "reml": partial(check_scores, CASES["gblup"], genotypes),
     "smo": partial(check_scores, CASES["svm-radial"], genotypes),
     "moments": partial(check_scores, CASES["mlp"], continuous),
     "count": partial(check_preparation, "calls"),
     **dict.fromkeys(("gather", "add_up", "range"), partial(check_preparation, "numbers")),
+    **dict.fromkeys(("shuffle", "fold"), lambda cuda, shapes: check_folds(cuda, shuffles=1)),
 }
 
 
