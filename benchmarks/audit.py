@@ -81,7 +81,7 @@ def _trial(data, seed, out, device):
     found = (
         gpubench.audit(data, labels, out=out, device=device, quiet=True).samples.set_index("sample").loc[data.samples]
     )
-    verdicts = {"gpubench audit": (found["suspect"], found["probability_wrong"])}
+    verdicts = {"gpubench audit": (found["suspect"], found["probability_wrong"].fillna(0))}
     calls = fill_from_ld(data.values, len(data.values)).astype("f4")
     chances = {
         "its default model": estimate_cv_predicted_probabilities(calls, labels * 1, LogisticRegression(), seed=0)[:, 1],

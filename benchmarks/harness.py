@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from bed_reader import to_bed
 
+from gpubench._utils.wording import counted
 from gpubench.timing.peak_memory import watching_memory
 
 HERE = Path(__file__).absolute().parent
@@ -60,7 +61,9 @@ def gpubench(*arguments, checkout=ROOT, **environment):
 def machine(run):
     """What a finished run ran on."""
     hardware = json.loads((run / "run.json").read_text())["hardware"]
-    return " and ".join(filter(None, (hardware["gpu"], f"{hardware['cores']} cores of {hardware['processor']}")))
+    return " and ".join(
+        filter(None, (hardware["gpu"], f"{counted(hardware['cores'], 'core')} of {hardware['processor']}"))
+    )
 
 
 def simulate(folder, samples, markers):

@@ -15,7 +15,7 @@ import numpy as np
 from harness import HERD, HERD_LABELS, factorial_study, gpubench, print_table, python, simulate
 
 RUNS = 3
-SOLVERS = ("lasso", "smo", "admm", "knn", "forest", "forest_calls", "bayes", "mlp")
+SOLVERS = ("lasso", "smo", "admm", "knn", "neighbours", "forest", "bayes", "mlp")  # how their kernels' names start
 
 
 def host_work(scratch, options):
@@ -71,7 +71,7 @@ def _run_without_solvers(clock):
     from gpubench.solvers.backends.cpu import Cpu
 
     def launch(device, kernel, tasks, batch, *scratch, launch=Cpu.launch):
-        if kernel.name not in SOLVERS:
+        if not kernel.name.startswith(SOLVERS):
             return launch(device, kernel, tasks, batch, *scratch)
         getattr(batch, "converged", np.empty(0))[:] = True
         return scratch[0](1) if scratch else None

@@ -25,8 +25,8 @@ from sampling import Sample
 from gpubench import InputError, Study
 from gpubench._utils.terminal import Terminal
 from gpubench._utils.threads import thread_count, using_threads
-from gpubench.data.loading import InMemory, read_inputs
 from gpubench.rna import compute_features, is_fasta
+from gpubench.runner.run import Request, planned
 from gpubench.study.schema import files_named_in
 
 STUDIES = {path.stem: path for folder in (ROOT / "gpubench" / "demo", HERE) for path in sorted(folder.glob("*.toml"))}
@@ -102,10 +102,13 @@ def _time_folding(study, fastas):
     from hairpins import vienna_seconds
 
     quiet = Terminal(quiet=True)
-    compute_features(["GGGGAAACCCC"], shuffles=2)  # compiles
-    inputs, start = read_inputs(study, InMemory(), quiet), time.perf_counter()
-    inputs.fill(quiet, None)
-    return Folding(time.perf_counter() - start, vienna_seconds(fastas, study.shuffles) / thread_count())
+    with planned(Request(study), quiet, in_process=True) as ready:
+        device = ready.plan.preparing_device
+        compute_features(["GGGGAAACCCC"], shuffles=2, device=device)  # compiles
+        start = time.perf_counter()
+        ready.inputs.fill(quiet, None, device)
+        seconds = time.perf_counter() - start
+    return Folding(seconds, vienna_seconds(fastas, study.shuffles) / thread_count())
 
 
 def _print_beside_peers(run, folding, budget):

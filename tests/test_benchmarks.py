@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from gpubench import Study, run
+from gpubench import Results, Study, run
 from gpubench.learners import LEARNERS_BY_TASK
 from tests.support import classes_of, continuous, frame, genotypes, trait_of
 from tests.test_gpu_script import ROOT, call
@@ -51,6 +51,7 @@ def test_the_host_benchmark_skips_the_solvers(tmp_path):
     status, said = call(sys.executable, BENCHMARKS / "host.py", tmp_path / "clock.txt", *command)
     assert status == 0, said
     assert len((tmp_path / "clock.txt").read_text().split()) == 3
+    assert set(Results(tmp_path / "run").rows["balanced_accuracy"].dropna()) == {0.5}  # so no model learnt anything
 
 
 @pytest.mark.parametrize("task", LEARNERS_BY_TASK)

@@ -115,13 +115,14 @@ def knn(split):
     X, most = split.X.astype("f4"), int(max(own["k"] for own in split.candidates))
     search = split.estimator("neighbors", "NearestNeighbors")(n_neighbors=min(3 * most + 20, split.n_train))
     nearest = search.set_params(algorithm="brute").fit(X[: split.n_train]).kneighbors(X, return_distance=False)
+    vote = 1 + 0.5 ** np.arange(1, most + 1)[:, None]  # so that the nearer class wins a tie
 
     def fit(train, y, test, candidates):
         place = np.full(split.n_train, -1)
         place[train] = np.arange(len(train))
         lists = place[nearest[test]]
         labels = y[np.take_along_axis(lists, np.argsort(lists < 0, kind="stable")[:, :most], axis=1)]
-        sums = (labels if split.of_trait else labels[..., None] == np.arange(y.max() + 1)).cumsum(axis=1)
+        sums = (labels if split.of_trait else vote * (labels[..., None] == np.arange(y.max() + 1))).cumsum(axis=1)
         for k in (int(own["k"]) for own in candidates):
             yield sums[:, k - 1] / k if split.of_trait else sums[:, k - 1].argmax(axis=1)
 
