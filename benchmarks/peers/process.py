@@ -73,7 +73,7 @@ class PeerProcess:
 
     def _answer(self, limit):
         if not select.select([self._process.stdout], [], [], limit)[0]:
-            raise PeerStoppedError("far slower")
+            raise PeerStoppedError(f"stopped at {limit:.0f} s on one fit")
         if not (line := self._process.stdout.readline()):
             raise PeerStoppedError(f"failed ({' '.join((self._folder / 'messages').read_text().split())[-200:]})")
         return float(line)

@@ -19,6 +19,7 @@ from peers.roster import installed_peers
 
 LEAST_FITS = 3  # whatever the budget: one low, one middling and one high rate
 PATIENCE, GRACE_SECONDS = 3, 2  # a fit is stopped at this many times the fastest peer's time, plus the grace
+LONGEST_SECONDS = 180  # for one fit, until a peer has finished it
 CLOSE = 1.3  # a peer within this many times the fastest never drops out
 QUICK_SECONDS = 1  # a first fit under this may be mostly first calls, so it is timed again
 TREE_SHARE, LEAST_TREES = 0.1, 10  # that are grown in an inner fold, whose predictions are not needed
@@ -146,7 +147,7 @@ def _has_started(entrant, dropped):
 
 def _heat(entrants, trial, fit, is_fold, allowed, dropped):
     """All time one fit. Returns those within `allowed` times the fastest so far, and notes the rest in `dropped`."""
-    finished, limit = [], None
+    finished, limit = [], LONGEST_SECONDS
     for entrant in entrants:
         try:
             waited = entrant.time(trial, fit, is_fold, limit)
@@ -154,7 +155,7 @@ def _heat(entrants, trial, fit, is_fold, allowed, dropped):
             dropped[entrant.process.peer.name] = str(reason)
             entrant.process.close()
         else:
-            limit = min(limit or np.inf, PATIENCE * waited + GRACE_SECONDS)
+            limit = min(limit, PATIENCE * waited + GRACE_SECONDS)
             finished.append(entrant)
     finished.sort(key=lambda own: own.core_seconds)
     left = [own for own in finished if own.core_seconds <= allowed * finished[0].core_seconds]
