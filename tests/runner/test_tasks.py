@@ -84,7 +84,9 @@ def test_several_labels_give_each_ones_own_results(study, labels):
             pd.testing.assert_frame_equal(
                 *(own.drop(columns=["dataset", "seconds"], errors="ignore").reset_index(drop=True) for own in tables)
             )
-        assert np.array_equal(together.fit(dataset=label).predict(CALLS), alone.fit().predict(CALLS))
+        assert np.array_equal(
+            together.fit(dataset=label, feature_set="all").predict(CALLS), alone.fit(feature_set="all").predict(CALLS)
+        )
 
 
 def test_one_eigendecomposition_serves_every_rate_and_trait(study, monkeypatch):
