@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gpubench._utils.storable import storable
-from gpubench.learners.base import Fits, Fold, Learner, Memory, Parameter, positive_probability
+from gpubench.learners.base import Fits, Fold, Grid, Learner, Memory, Parameter, positive_probability
 from gpubench.learners.batch import Batch, Predictor, Solution
 from gpubench.learners.launching import along_path
 from gpubench.solvers import mlp
@@ -68,7 +68,7 @@ class Perceptron(Learner):
         "algorithm. IEEE International Conference on Neural Networks."
     )
     parameters = (Parameter("hidden", int, 1000), Parameter("steps", int, 10**6))
-    default_grid = {"hidden": (10,), "steps": (100,)}
+    default_grid: ClassVar[Grid] = {"hidden": (10,), "steps": (100,)}
     threshold = 0.5
     first_shift = np.inf
 
