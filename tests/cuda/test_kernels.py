@@ -4,7 +4,6 @@ from functools import partial
 
 import pytest
 
-from gpubench.learners import LEARNERS
 from gpubench.solvers.backends import open_device
 from tests.cuda.agreement import (
     CASES,
@@ -18,7 +17,8 @@ from tests.cuda.agreement import (
 )
 from tests.cuda.emulated import emulated_cuda
 from tests.cuda.test_forest_kernels import check_trees
-from tests.support import KERNELS, classes_of, continuous, genotypes, trait_of
+from tests.rna.references import check_folds
+from tests.support import BATCHED, KERNELS, classes_of, continuous, genotypes, trait_of
 
 CHECK_OF_KERNEL = {
     "admm": partial(check_admm_starts, continuous),
@@ -33,11 +33,14 @@ CHECK_OF_KERNEL = {
     "lasso": partial(check_scores, CASES["lasso"], genotypes),
     "steepest": partial(check_lambdas, genotypes),
     "mlp": partial(check_scores, CASES["mlp"], continuous),
+    "neighbours": partial(check_scores, CASES["knn"], continuous),
     "rank": partial(check_scores, CASES["tree"], continuous),
+    "reml": partial(check_scores, CASES["gblup"], genotypes),
     "smo": partial(check_scores, CASES["svm-radial"], genotypes),
     "moments": partial(check_scores, CASES["mlp"], continuous),
     "count": partial(check_preparation, "calls"),
     **dict.fromkeys(("gather", "add_up", "range"), partial(check_preparation, "numbers")),
+    **dict.fromkeys(("shuffle", "fold"), lambda cuda, shapes: check_folds(cuda, shuffles=1)),
 }
 
 
@@ -63,7 +66,7 @@ def test_prepared_matrices_are_the_cpus(kind, cuda_and_shapes):
 
 
 @pytest.mark.parametrize("make", [genotypes, continuous])
-@pytest.mark.parametrize("algorithm", LEARNERS)
+@pytest.mark.parametrize("algorithm", BATCHED)
 def test_a_model_fitted_on_cuda_scores_on_the_host(algorithm, make, cuda_and_shapes):
     cuda, shapes = cuda_and_shapes
     check_kept_model(algorithm, next(CASES[algorithm].problems(make, shapes[-1:])), cuda)

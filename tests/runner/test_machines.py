@@ -17,7 +17,7 @@ from gpubench.runner.plan import Plan
 from gpubench.solvers.stack import Shape
 from gpubench.study.hardware import Hardware, count_gpus, place
 from gpubench.timing import sampling
-from tests.support import batch_of, continuous, genotypes, problem
+from tests.support import BATCHED, batch_of, continuous, genotypes, problem
 
 LAPTOP = Hardware("x86_64", 8, 16 * 10**9, None, 0, "there is none", has_cuml=False)
 WORKSTATION = replace(LAPTOP, gpu="H100", gpu_bytes=80 * 10**9, has_cuml=True)
@@ -34,15 +34,17 @@ def test_auto_is_batched_where_it_fits_and_fit_by_fit_where_not():
     assert set(placed(WORKSTATION, HERD).values()) == {"batched on cuda"}
     assert set(placed(WORKSTATION, HERD, device="cpu").values()) == {"batched on cpu"}
     two = {"models": "lasso,svm-radial"}
-    assert placed(WORKSTATION, BIOBANK, **two) == {"lasso": "batched on cuda", "svm-radial": "cuml on cuda"}
-    assert placed(LAPTOP, BIOBANK, **two) == {"lasso": "batched on cpu", "svm-radial": "sklearn on cpu"}
+    assert set(placed(LAPTOP, BIOBANK, **two).values()) == {"batched on cpu"}  # with no stored kernel
+    wide = BIOBANK._replace(n_features=22_000)
+    assert placed(WORKSTATION, wide, **two) == {"lasso": "batched on cuda", "svm-radial": "cuml on cuda"}
+    assert placed(LAPTOP, wide, **two) == {"lasso": "batched on cpu", "svm-radial": "sklearn on cpu"}
     with pytest.raises(InputError, match=r"svm-radial needs .* GB on the batched engine"):
-        placed(LAPTOP, BIOBANK, engine="batched", **two)
+        placed(LAPTOP, wide, engine="batched", **two)
 
 
 def test_under_cuml_the_models_that_it_lacks_run_batched():
-    found = placed(WORKSTATION, HERD, engine="cuml", models=list(LEARNERS))
-    assert {name for name, where in found.items() if where == "batched on cuda"} == {"mlp", "one-class"}
+    found = placed(WORKSTATION, HERD, engine="cuml", models=BATCHED)
+    assert {name for name, where in found.items() if where == "batched on cuda"} == {"gblup", "mlp", "one-class"}
     assert set(found.values()) == {"batched on cuda", "cuml on cuda"}
 
 
