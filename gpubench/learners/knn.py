@@ -64,10 +64,10 @@ def _neighbour_lists(batch: Batch) -> Array:
     n_train = batch.stack.n_train[batch.matrix]
     thinning = (n_train / np.count_nonzero(batch.weight, axis=1)).max()
     needed = thinning * batch.params["k"].max()
-    depth = int(min(needed + 6 * np.sqrt((needed + 4) * (thinning - 1)), DEEPEST, n_train.max()))
-    of_training_rows = bool(
-        (batch.test_index < n_train[:, None])[is_filled(batch.n_test, batch.test_index.shape[1])].any()
-    )
+    spread = np.sqrt((needed + 4) * (thinning - 1))  # of that number, if rows are held out at random
+    depth = int(min(needed + 6 * spread, DEEPEST, n_train.max()))
+    is_asked = is_filled(batch.n_test, batch.test_index.shape[1])
+    of_training_rows = bool((is_asked & (batch.test_index < n_train[:, None])).any())
     lists, had_training_rows = batch.layouts.get(neighbours.nearest, (None, False))
     if lists is None or lists.shape[2] < depth or had_training_rows < of_training_rows:
         lists = neighbours.nearest(batch.stack, batch.scale, depth, of_training_rows)

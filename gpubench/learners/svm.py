@@ -32,6 +32,7 @@ from gpubench.solvers.svm import Admm, one_class_scores, svm_paths
 from gpubench.tasks import MulticlassTask
 
 FEW_FEATURES = 128  # up to which a single radial fit computes kernel rows as it needs them, and stores no kernel
+MANY_CLASSES = 10  # from which a pair has so few of the rows that SMO is quick even with no stored kernel
 CORTES_AND_VAPNIK = "Cortes and Vapnik (1995). Support-vector networks. Machine Learning 20."
 SMOLA_AND_SCHOLKOPF = "Smola and Schölkopf (2004). A tutorial on support vector regression. Stat Comput 14."
 GAMMAS = (Parameter("gamma", replaces="relative_gamma"), Parameter("relative_gamma"))
@@ -57,14 +58,14 @@ class Svm(Learner):
         return frugal if usual > max(budget, least) else self
 
     def memory(self, shape: Shape, n_candidates: int, n_outputs: int = 1) -> Memory:
-        margins = (10 * n_candidates * count_pairs(n_outputs) + 8 * n_outputs) * shape.n_rows
+        scored = max(n_candidates * shape.n_train // 2, shape.n_rows)  # in an inner fold, or in a refit
+        margins = (5 * count_pairs(n_outputs) + 20 * n_outputs) * scored
         usual = super().memory(shape, n_candidates, n_outputs)
         per_problem, linear = 120 * n_candidates * shape.n_rows + margins, self.pairwise_kernel == "linear"
         thin = 8 * shape.n_train * shape.n_features if linear and is_thin(shape.n_train, shape.n_features) else 0
         if not self._stores_kernel(shape.n_features, n_candidates):
-            return Memory(
-                usual.per_matrix + thin, per_problem, 3 * thin + smo.team_bytes(shape.n_rows, shape.n_features)
-            )
+            working = 3 * thin + smo.team_bytes(shape.n_rows, shape.n_features)
+            return Memory(usual.per_matrix + thin, per_problem, working)
         kernels = (4 if linear else 8) * shape.n_rows * shape.n_train
         return Memory(kernels + (thin or 8 * shape.n_train**2), per_problem, 24 * shape.n_rows * shape.n_features)
 
@@ -111,7 +112,7 @@ class Svm(Learner):
                     kernels = _exponentiate(stack, batch.layout(_squared_distances), gammas, kernels)
                 values = stack.standardised(batch.scale) if on_demand else kernels
                 chosen = left & (gamma == gammas[batch.matrix, None])
-                yield Gram(values, xp.asarray(gammas.astype("f4")), False, on_demand), chosen
+                yield Gram(values, xp.asarray(gammas.astype("f4")), is_linear=False, on_demand=on_demand), chosen
                 left &= ~chosen
 
 
@@ -132,18 +133,16 @@ class LinearSvm(Svm):
     def solve(self, batch: Batch) -> Solution:
         stack, device, out = batch.stack, batch.stack.device, Solution.blank(batch)
         values = batch.layout(_products) if self.may_store_kernels else stack.standardised(batch.scale)
-        gram, thin = (
-            Gram(values, device.xp.zeros(len(stack), "f4"), True, not self.may_store_kernels),
-            is_thin(stack.n_train, stack.n_features),
-        )
+        gram = Gram(values, device.xp.zeros(len(stack), "f4"), is_linear=True, on_demand=not self.may_store_kernels)
+        thin = is_thin(stack.n_train, stack.n_features)
 
         def projector_of(matrix: int) -> Projector:
             if thin[matrix]:
                 return ThinProjector(device, stack.centred(matrix, batch.scale)[: stack.n_train[matrix]])
             return _projector(stack, gram, matrix)
 
-        # One projector serves the whole grid, where each gamma needs its own. With no kernel, SMO's steps are dear.
-        admm = Admm(0 if gram.on_demand else device.smo_patience / 3, projector_of)
+        patience = device.smo_patience / 3  # one projector serves the whole grid, where each gamma needs its own
+        admm = Admm(0 if gram.on_demand and batch.task.n_outputs < MANY_CLASSES else patience, projector_of)
         has_projector = thin[batch.matrix, None] | self.may_store_kernels
         _solve_costs(batch, gram, admm, batch.is_candidate & has_projector, out)
         _solve_costs(batch, gram, None, batch.is_candidate & ~has_projector, out)
@@ -234,16 +233,15 @@ class OneClassSvm(Svm):
 def _solve_costs(batch: Batch, gram: Gram, admm: Admm | None, chosen: NDArray[np.bool_], out: Solution) -> None:
     """The `chosen` candidates, along a path of costs for each epsilon."""
     task, epsilons = batch.task, batch.params.get("epsilon", np.zeros(chosen.shape))
-    kind, members = dual.REGRESSION if task.name == "regression" else dual.TWO_CLASSES, batch.y.shape[1]
+    kind, members = (dual.REGRESSION if task.name == "regression" else dual.TWO_CLASSES), batch.y.shape[1]
     if isinstance(task, MulticlassTask):
         kind, members = dual.PAIR, int(np.sort(task.class_sizes(batch.y, batch.weight > 0))[:, -2:].sum(axis=1).max())
 
     def solver(machine: smo.Machine, problems: Problems, costs: Array) -> Solved:
         solved = svm_paths(batch.stack.device, gram, machine, max(task.n_outputs, 2), admm, problems, costs)
-        explains_pairs = batch.explain and kind == dual.PAIR
-        return solved._replace(
-            weights=_sizes(batch, problems, solved.weights) if explains_pairs else solved.weights[:, 0]
-        )
+        if batch.explain and kind == dual.PAIR:
+            return solved._replace(weights=_sizes(batch, problems, solved.weights))
+        return solved._replace(weights=solved.weights[:, 0])
 
     for epsilon in np.unique(epsilons[chosen]).tolist():
         machine = smo.Machine(kind, members, float(epsilon))

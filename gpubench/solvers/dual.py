@@ -122,20 +122,20 @@ def zero_the_sum(dual: Dual, cost: Scalar) -> None:
     surplus = total(surplus)
     if surplus != 0:
         for member in mine(len(dual.coef)):
-            inside += room(dual, member, cost, surplus, True)
-            everywhere += room(dual, member, cost, surplus, False)
+            own, is_inside = room(dual, member, cost, surplus)
+            inside, everywhere = inside + own * is_inside, everywhere + own
         inside, everywhere = total(inside), total(everywhere)
-        enough = inside > abs(surplus)
+        is_enough = inside > abs(surplus)
         for member in mine(len(dual.coef)):
-            dual.coef[member] -= (
-                surplus * room(dual, member, cost, surplus, enough) / (inside if enough else everywhere)
-            )
+            own, is_inside = room(dual, member, cost, surplus)
+            dual.coef[member] -= surplus * own * (is_inside / inside if is_enough else 1 / everywhere)
 
 
-def room(dual: Dual, member: Scalar, cost: Scalar, surplus: Scalar, inside_only: bool) -> Scalar:
+def room(dual: Dual, member: Scalar, cost: Scalar, surplus: Scalar) -> tuple[Scalar, Scalar]:
+    """How far a coefficient may move against the surplus, and whether it is inside the box."""
     coef = dual.coef[member]
     above, under = ceiling(dual, member, cost) - coef, coef - floor(dual, member, cost)
-    return 0.0 if inside_only and (coef == 0 or min(above, under) <= 0) else (under if surplus > 0 else above)
+    return under if surplus > 0 else above, coef != 0 and min(above, under) > 0
 
 
 def stretch(dual: Dual, old_cost: Scalar, cost: Scalar) -> None:
@@ -172,12 +172,8 @@ def refit(dual: Dual, rows: Rows, picker: Picker, changed: Array) -> None:
 def add_rows(dual: Dual, rows: Rows, changed: Array) -> None:
     """Those of the first GROUP, in one pass over `fitted`. A short group repeats its last, with no effect."""
     last = len(changed) - 1
-    a, b, c, d = (
-        int64(changed[0]),
-        int64(changed[min(1, last)]),
-        int64(changed[min(2, last)]),
-        int64(changed[min(3, last)]),
-    )
+    a, b = int64(changed[0]), int64(changed[min(1, last)])
+    c, d = int64(changed[min(2, last)]), int64(changed[min(3, last)])
     if min(rows.place[a], rows.place[b], rows.place[c], rows.place[d]) == ABSENT:
         make_rows(rows, (a, b, c, d), UNPINNED)
     by_a, by_b = change_of(dual, a), change_of(dual, b) if last > 0 else 0.0
@@ -193,7 +189,8 @@ def add_features(dual: Dual, rows: Rows, changed: Array) -> None:
     for f in range(len(rows.values)):
         weight = float64(0)
         for k in mine(len(changed)):
-            weight += change_of(dual, changed[k]) * rows.values[f, rows.origin[changed[k]]]
+            member = int64(changed[k])
+            weight += change_of(dual, member) * rows.values[f, rows.origin[member]]
         weight = total(weight)
         for start in range(0, len(dual.fitted), TILE):
             fitted, column = dual.fitted[start : start + TILE], rows.packed[packed_line(rows, start, f)]

@@ -37,10 +37,8 @@ def knn_scores(
     votes = Votes(problems, is_binary, ks, keys, 0, 0, scores, xp.zeros(problems.test_index.shape, bool))
     device.launch(KERNEL, len(ks), votes)
     problem, q = xp.nonzero(votes.ran_out)
-    matrices, tiles = (
-        device.to_host(problems.matrix[problem]),
-        device.to_host(problems.test_index[problem, q]) // tile_rows,
-    )
+    matrices = device.to_host(problems.matrix[problem])
+    tiles = device.to_host(problems.test_index[problem, q]) // tile_rows
     for matrix in np.unique(matrices).tolist():
         X, n_train = stack.centred(matrix, scale), int(stack.n_train[matrix])
         for first in (tile_rows * np.unique(tiles[matrices == matrix])).tolist():

@@ -75,10 +75,10 @@ class Paths(NamedTuple):
 
 
 class Scratch(NamedTuple):
-    singles: Array  # float32 [slots, 8, members]
-    doubles: Array  # float64 [slots, 3, width]
-    places: Array  # uint32 [slots, 2, width]
-    marks: Array  # int32 [slots, 4, training rows]
+    singles: Array  # float32 [slots, 8, members]: target, bounds and diagonal; then the working set's four
+    doubles: Array  # float64 [slots, 3, width]: coef, applied and fitted
+    places: Array  # uint32 [slots, 2, width]: `Rows.origin`; the working set's members, or those that changed
+    marks: Array  # int32 [slots, 4, training rows]: the picker's two; two of keys, or the working set's places
     block: Array  # float32 [slots, SET_SIZE, SET_SIZE]
     cache: Cache
 
@@ -110,26 +110,28 @@ def smo_paths(
 
 
 def team_bytes(n_rows: int, packed_features: int) -> int:
+    """Its scratch, without the cached rows, which take what room there is."""
     return 4 * min(n_rows, SET_SIZE) ** 2 + (120 + 4 * packed_features) * n_rows
 
 
 def solve_path(task: int, slot: int, batch: tuple, scratch: Scratch) -> None:
-    paths, number = batch[0], batch[1] + task
+    paths, first_dual = batch
+    number = first_dual + task
     problems, gram, cache, kind = paths.problems, paths.gram, scratch.cache, paths.machine.kind
     problem, costs = paths.duals.problem[number], paths.duals.costs[number]
-    singles, doubles, index = scratch.singles[slot], scratch.doubles[slot], scratch.places[slot, 0]
+    singles, doubles, origin = scratch.singles[slot], scratch.doubles[slot], scratch.places[slot, 0]
     matrix, picker = problems.matrix[problem], Picker(scratch.marks[slot, 0], scratch.marks[slot, 1])
     source, values = int64(GATHERED if kind in (PAIR, ONE_CLASS) else STORED), gram.values[matrix]
     if gram.on_demand:
         source, values = int64(LINEAR if gram.is_linear else RADIAL), values[: problems.n_features[problem]]
-    count, width = list_rows(paths, number, source == STORED, picker, index)
+    count, width = list_rows(paths, number, source == STORED, picker, origin)
     kept, diagonal = values if source == STORED else cache.kept[slot], singles[3, :count]
     own = cache.place[slot], cache.owner[slot], cache.packed[slot]
-    rows = Rows(source, values, gram.gamma[matrix], index[:width], diagonal, kept, own[0], own[1], own[2])
+    rows = Rows(source, values, gram.gamma[matrix], origin[:width], diagonal, kept, own[0], own[1], own[2])
     target, lower, upper, epsilon = singles[0], singles[1], singles[2], float32(paths.machine.epsilon)
     dual = Dual(target, lower, upper, epsilon, doubles[0, :count], doubles[1], doubles[2, :width])
     prepare(rows)
-    begin(paths, number, index, dual)
+    begin(paths, number, origin, dual)
     if kind != ONE_CLASS:
         zero_the_sum(dual, costs[0])
     budget, steps = int64(paths.effort.steps * problems.n_train[problem]), int64(0)
@@ -148,7 +150,7 @@ def solve_path(task: int, slot: int, batch: tuple, scratch: Scratch) -> None:
         if paths.effort.gives_up and 3 * steps >= budget:
             break
     for member in mine(count):
-        paths.coef[line_of(paths, number, dual, member), index[member]] = dual.coef[member]
+        paths.coef[line_of(paths, number, dual, member), origin[member]] = dual.coef[member]
 
 
 def signed_weight(paths: Paths, number: Scalar, row: Scalar) -> Scalar:
@@ -161,41 +163,39 @@ def signed_weight(paths: Paths, number: Scalar, row: Scalar) -> Scalar:
     return float32(sign > 0) if paths.machine.kind == ONE_CLASS else sign
 
 
-def list_rows(paths: Paths, number: Scalar, is_stored: bool, picker: Picker, index: Array) -> tuple[Scalar, Scalar]:
+def list_rows(paths: Paths, number: Scalar, is_stored: bool, picker: Picker, origin: Array) -> tuple[Scalar, Scalar]:
     """Fill `Rows.origin`. Returns the number of members, and the width of a row.
 
     The width is rounded up, so that a row to score is never left to a loop's tail, which may round otherwise.
     """
-    problem = paths.duals.problem[number]
-    n_train, asked = (
-        paths.problems.n_train[problem],
-        paths.problems.test_index[problem, : paths.problems.n_test[problem]],
-    )
+    problems, problem = paths.problems, paths.duals.problem[number]
+    n_train, asked = problems.n_train[problem], problems.test_index[problem, : problems.n_test[problem]]
     for row in mine(n_train):
         picker.flags[row] = is_stored | (signed_weight(paths, number, row) != 0)
-    count, last = pick(picker, int64(n_train), index), int64(n_train - 1)
+    count, last = pick(picker, int64(n_train), origin), int64(n_train - 1)
     if is_stored:
         for q in mine(len(asked)):
             last = max(last, int64(asked[q]))
         return count, (largest(last) // WARP + 1) * WARP
     width = (count + len(asked) + WARP - 1) // WARP * WARP
-    tail = index[count:width]
+    tail = origin[count:width]
     for q in mine(len(tail)):
         tail[q] = asked[q] if q < len(asked) else 0
     sync()
     return count, width
 
 
-def begin(paths: Paths, number: Scalar, index: Array, dual: Dual) -> None:
+def begin(paths: Paths, number: Scalar, origin: Array, dual: Dual) -> None:
+    """Read the members' targets, bounds and starting coefficients."""
     problem, kind = paths.duals.problem[number], paths.machine.kind
     for member in mine(len(dual.coef)):
-        weight = signed_weight(paths, number, index[member])
+        weight = signed_weight(paths, number, origin[member])
         dual.upper[member] = max(weight, float32(0))
         if kind == REGRESSION:
-            dual.lower[member], dual.target[member] = -weight, paths.problems.target[problem, index[member]]
+            dual.lower[member], dual.target[member] = -weight, paths.problems.target[problem, origin[member]]
         else:
             dual.lower[member], dual.target[member] = min(weight, float32(0)), direction(weight) * (kind != ONE_CLASS)
-        dual.coef[member], dual.applied[member] = paths.coef[line_of(paths, number, dual, member), index[member]], 0
+        dual.coef[member], dual.applied[member] = paths.coef[line_of(paths, number, dual, member), origin[member]], 0
     for place in mine(len(dual.fitted)):
         dual.fitted[place] = 0
 

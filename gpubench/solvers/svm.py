@@ -41,7 +41,8 @@ def svm_paths(
     paths = smo_paths(device, problems, gram, machine, duals, coef, effort)
     if admm:
         projector_of, (dual, step) = cache(admm.projector_of), xp.nonzero((duals.costs > 0) & ~paths.converged)
-        for part in blocks(len(dual), costs.size):  # no more at once than two classes would have
+        at_once = max(costs.size, device.tile // (8 * rows))  # pairs take no more memory than two classes would
+        for part in blocks(len(dual), at_once):
             _finish(device, paths, projector_of, dual[part], step[part])
     scores, converged = (own.reshape(count, -1, *own.shape[1:]) for own in (paths.scores, paths.converged))
     scores = class_scores(xp, xp.moveaxis(scores, 1, 0)) if machine.kind == PAIR else scores[:, 0]

@@ -20,7 +20,8 @@ GRIDS = {"svm-linear": {"C": (0.01, 0.1)}, "svm-radial": {"C": (1, 8), "relative
 
 
 @pytest.fixture
-def cuda(cuda_and_shapes):  # noqa: F811
+def cuda(cuda_and_shapes, monkeypatch):  # noqa: F811
+    monkeypatch.setattr("gpubench.solvers.admm.ROUNDS", 1)  # its launches are many, and slow without a GPU
     return cuda_and_shapes[0]
 
 

@@ -256,7 +256,6 @@ def test_populations_are_e1071s(public_data, algorithm, grid):
     labels, names = pd.factorize(reference["label"], sort=True)
     calls = bed.read(dtype="i1")[pd.Index(bed.iid).get_indexer(reference["sample"])]
     scores, expected = scores_on_the_test_part(algorithm, calls, labels.astype("i2"), reference, **grid)
-    print(np.mean(names[scores.argmax(axis=1)] == expected))
     assert np.mean(names[scores.argmax(axis=1)] == expected) >= 0.99
 
 
@@ -265,5 +264,4 @@ def test_wheat_yields_are_e1071s(public_data):
     markers = pd.read_csv(public_data / "genotypes/wheat_markers.csv.gz", index_col=0).loc[reference["sample"]]
     data = markers.to_numpy("i1"), reference["label"].to_numpy(), reference
     scores, expected = scores_on_the_test_part("svm-radial", *data, C=(1,), relative_gamma=(1,))
-    print(abs(scores - expected).max())
     np.testing.assert_allclose(scores, expected, atol=0.02)
