@@ -37,7 +37,8 @@ def _task_of(column: Column, names: dict[str, str]) -> str:
         return "multiclass"
     numbers, samples = np.unique(numbers[is_number]), sum(label_key(word) in names for word in column.words)
     counts_up = numbers[0] in (0, 1) and (np.diff(numbers) == 1).all() and len(numbers) <= MOST_NUMBERED_CLASSES
-    if (len(numbers) > MOST_SCORES and not counts_up) or len(numbers) > samples / 2:
+    seldom_repeat = len(numbers) > samples / 2 and (len(numbers) > MOST_SCORES / 2 or (numbers % 1).any())
+    if (len(numbers) > MOST_SCORES and not counts_up) or seldom_repeat:
         return "regression"
     plink = " If 0 means no label, as in PLINK, add --unlabelled 0." if set(names) == {"0", "1", "2"} else ""
     raise InputError(

@@ -88,7 +88,7 @@ def test_further_classes_are_pooled_as_negative(with_labels):
             {},
             "'sick', 'well'. Name the positive one, or several, with --positive",
         ),
-        (column(0, 1, 2, 0), {}, "3 classes.*--positive.*--unlabelled 0"),
+        (column(0, 1, 2, 0), {}, "3 values.*--task.*--positive.*--unlabelled 0"),
         (column(1, 1, 1, ""), {}, "only one class, '1'"),
         (column(0, 1, 0, 1), {"positive": "case"}, "no label 'case'"),
         (column(0, 1, 0, 1), {"label": "z"}, "labels.csv has no column 'z'"),
