@@ -67,7 +67,7 @@ class TreeLearner(Learner):
         per_problem = (4 * copies * n_candidates * n_outputs + 40) * shape.n_rows + 4 * copies * shape.n_features
         if shape.is_genotypes:
             return Memory(4 * shape.n_rows * shape.n_features + packed_bytes(shape), per_problem)
-        per_matrix = super().memory(shape, n_candidates).per_matrix
+        per_matrix = 20 * shape.n_rows * shape.n_features  # the values, other models' copy, ranks and their rows
         return Memory(per_matrix, per_problem, SORT_BYTES * max(LARGEST_TILE, shape.n_train))
 
     def slow_kernel(self, is_genotypes: bool) -> Kernel:

@@ -137,7 +137,8 @@ def grow_tree_group(task: int, slot: int, forests: Forests, scratch: Scratch) ->
     size = population.starts[len(population.starts) - 1]
     apart = first_positive(population)
     ratio = weight_of_class(sign, population, 1) if apart < size and not forests.bagged else 1.0
-    rows, times, root = population.rows, scratch.by_row[slot, 1], scratch.lists[slot, 0]
+    rows, root = population.rows, scratch.lists[slot, 0]
+    times = scratch.by_row[slot, 1]  # by place in the population; it is needed only until the root is listed
     for tree in range(group, forests.settings.trees[forest], TREE_GROUPS):
         key = mix(problems.seed[problem], tree)
         draw_sample(population, forests.bagged, mix(key, 0), times[:size])
@@ -151,6 +152,7 @@ def grow_tree_group(task: int, slot: int, forests: Forests, scratch: Scratch) ->
 
 
 def first_positive(population: Population) -> Scalar:
+    """With two classes, a node lists its positives apart, so that counting them needs no label."""
     return population.starts[1]
 
 
@@ -267,6 +269,7 @@ MANY_CLASSES: dict[str, Function] = {
 }
 TRAIT: dict[str, Function] = {
     "class_of": bootstrap.only_class,
+    "first_positive": no_positives,
     "sum_up": impurity.sum_up_trait,
     "vote": leaves.give_mean,
     "tally": splits_on_calls.tally_trait,

@@ -65,7 +65,7 @@ def merge_pass(keys: Array, first: Scalar, stop: Scalar, step: Scalar, starts_me
         (a, e), (b, f), (c, g), (d, h) = in_order(a, e), in_order(b, f), in_order(c, g), in_order(d, h)
         merge_four(shifted, low, a, b, c, d)
         merge_four(shifted, high, e, f, g, h)
-        low = ((low | within_group) + advance) & ~within_group
+        low = ((low | within_group) + advance) & ~within_group  # the carry passes over a group's own three bits
     sync()
 
 

@@ -58,7 +58,7 @@ def order_count(markers: int) -> int:
 
 
 def packed_bytes(shape: Shape) -> int:
-    """The most that one matrix of calls takes in the table."""
+    """What one matrix of calls takes in the table."""
     return order_count(shape.n_features) * -(-shape.n_features // TILE) * 4 * WIDTH * (shape.n_rows + 4)
 
 
