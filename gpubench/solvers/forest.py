@@ -7,7 +7,7 @@ takes is never grown. A node's draws are keyed by its path from the root, so the
 The source is for two classes and any numbers. The kernels at the end swap in the parts for calls and other tasks.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from numpy import float64, int64, uint64
 
@@ -87,7 +87,7 @@ class Scratch(NamedTuple):
     run_weights: Array  # float64 [slots, classes]
     waiting: Array  # uint32 [slots, DEPTH, 7]: a node's three ranges, and its side
     keys: Array  # uint64 [slots, DEPTH]
-    search: tuple
+    search: Any  # the scratch of `splits_on_calls` or of `splits_on_numbers`
 
 
 def forest_scores(device: Device, problems: Problems, table: TreeTable, settings: Settings, method: Method) -> Solved:

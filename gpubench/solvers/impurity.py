@@ -122,7 +122,7 @@ def sum_up_classes(node: Node, notes: Notes) -> Runs:
         is_first = busy & ((place == 0) | (node.target[row] != node.target[previous]))
         runs_before, new_runs = count_before(is_first)
         drawn_before, new_draws = sum_before(times_of(node.times, row) * busy)
-        run = uint64(n_runs + runs_before)
+        run: Scalar = uint64(n_runs + runs_before)
         if is_first | (lanes() == 1):  # a lone lane overwrites what it did not want, which spares it a branch
             notes.run_starts[run], notes.drawn_before[run] = place, drawn + drawn_before
         if busy:

@@ -64,7 +64,9 @@ def vote(task: int, slot: int, votes: Votes, scratch: tuple) -> None:
 
 def average(keys: Array, k: Scalar, sign: Array, target: Array, is_binary: bool, out: Array) -> Scalar:
     """Returns how many neighbours there were."""
-    found, place, total, nearest = 0, 0, 0.0, 0.0
+    found, place = 0, 0
+    total: Scalar = 0.0
+    nearest: Scalar = 0.0
     for output in range(len(out)):
         out[output] = 0
     while found < k and place < len(keys):
@@ -84,7 +86,8 @@ def average(keys: Array, k: Scalar, sign: Array, target: Array, is_binary: bool,
 
 
 def share_out(keys: Array, sign: Array, target: Array, found: Scalar, counts: Array) -> None:
-    most, leaders, winner = float32(0), 0, -1
+    most, leaders = float32(0), 0
+    winner: Scalar = -1
     for label in range(len(counts)):
         most = max(most, counts[label])
     for place in range(len(keys)):

@@ -171,7 +171,7 @@ def rebuild_scores(fit: Fit, k: Scalar, rows: Scalar) -> Scalar:
 
 def minimise(fit: Fit, cut: Scalar, strength: Scalar, unit: Scalar, loss: Scalar) -> tuple[Scalar, bool]:
     """Returns the new loss, and whether it converged. `cut` is the strong rule's."""
-    goal = math.inf
+    goal: Scalar = math.inf
     for _ in range(NEWTON_STEPS):
         violation, tier = ZERO, 0
         while violation <= 1 and tier < 2:  # the strong features, and once they are optimal the others

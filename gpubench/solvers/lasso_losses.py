@@ -15,7 +15,8 @@ def null_score(fit: Fit, k: Scalar) -> Scalar:
     """Output k's intercept in the model with no features. A standardised trait's is 0."""
     if fit.loss == SQUARED:
         return 0.0
-    own, others = 0.0, 0.0
+    own: Scalar = 0.0
+    others: Scalar = 0.0
     for row in mine(len(fit.sign)):
         is_own = fit.sign[row] > 0 if fit.loss == LOGISTIC else fit.target[row] == k
         own += abs(fit.sign[row]) if is_own else ZERO
@@ -117,7 +118,7 @@ def put_back(fit: Fit, k: Scalar) -> None:
 
 def interaction(fit: Fit) -> Scalar:
     """This lane's part of the quadratic model's terms between different classes."""
-    value = 0.0
+    value: Scalar = 0.0
     for k in range(len(fit.eta)):
         share, change, summed = fit.share[k], fit.change[k], ZERO
         for row in mine_interleaved(len(fit.sign)):

@@ -4,6 +4,7 @@ A neighbour is an int64 key: its squared distance in float32, then its row. So e
 """
 
 import math
+from itertools import product
 from typing import Any, NamedTuple
 
 from numpy import float32, int32, int64, uint64
@@ -55,7 +56,7 @@ def nearest(stack: Stack, scale: bool, depth: int, of_training_rows: bool) -> Ar
             if others.start < rows.start < n_train:
                 offer(products, (1, products.shape[1]), others, rows)
 
-        device.each(lambda rows: [meet((rows, others)) for others in training], test)
+        device.each(lambda rows: list(map(meet, product([rows], training))), test)
         for turn in range(len(training) * of_training_rows):  # in each turn, no tile meets two others
             partners = ((rows, training[(turn - place) % len(training)]) for place, rows in enumerate(training))
             device.each(meet, [(rows, others) for rows, others in partners if others.start <= rows.start])

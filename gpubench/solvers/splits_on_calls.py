@@ -92,7 +92,8 @@ def gain_of_classes_at(tallies: Array, line: Scalar, node: Node, runs: Runs, not
 
 def tally_trait(words: Array, plane: Scalar, node: Node, sums: Sums, notes: Notes, tallies: Array) -> None:
     """Each row is listed once. Its draws are added up in bytes, but its amount needs a whole word for each test."""
-    chunk, zero = uint32(FULL_BYTE) // uint32(sums.most_times), spread(int32(0))
+    chunk: Scalar = uint32(FULL_BYTE) // uint32(sums.most_times)
+    zero = spread(int32(0))
     a = b = c = d = e = f = g = h = zero
     for first in range(0, len(node.rows), chunk):
         ones = twos = zero
