@@ -18,7 +18,6 @@ from gpubench.solvers.stack import Scaler, Shape, Stack
 
 PEER_STEPS, LIBLINEAR_STEPS, PEER_SWEEPS = 1000, 150, 10_000
 LEAST_SLOPE = 1e-6  # so that lambda is positive even where no feature is of any use
-FINER_FINAL_FIT = 5
 FREE_INTERCEPT = 1e4  # leaves the intercept this many times less penalised than the widest feature
 
 
@@ -70,9 +69,7 @@ class Lasso(Learner):
 
     def solve(self, batch: Batch) -> Solution:
         device, (columns, penalty) = batch.stack.device, batch.layout(_columns_and_penalties)
-        # Markers in LD trade their effects long after the scores have settled, so a final fit goes on for longer.
-        tolerance = self.tolerance / (FINER_FINAL_FIT if batch.n_candidates.max() == 1 else 1)
-        objective, units = lasso.Objective(self.loss, batch.task.n_outputs, tolerance), self.units(batch)
+        objective, units = lasso.Objective(self.loss, batch.task.n_outputs, self.tolerance), self.units(batch)
 
         def solver(problems: Problems, path: Array) -> Solved:
             keep = batch.keep_state or batch.explain

@@ -87,7 +87,7 @@ class Scratch(NamedTuple):
     run_weights: Array  # float64 [slots, classes]
     waiting: Array  # uint32 [slots, DEPTH, 7]: a node's three ranges, and its side
     keys: Array  # uint64 [slots, DEPTH]
-    search: Any  # the scratch of `splits_on_calls` or of `splits_on_numbers`
+    search: tuple  # the scratch of `splits_on_calls` or of `splits_on_numbers`
 
 
 def forest_scores(device: Device, problems: Problems, table: TreeTable, settings: Settings, method: Method) -> Solved:
@@ -209,7 +209,7 @@ def grow_tree(forests: Forests, forest: Scalar, tree: Scalar, ratio: Scalar, scr
 
 
 def search(
-    features: Features, start: Scalar, mtry: Scalar, node: Node, sums: Sums, notes: Notes, scratch: tuple, slot: int
+    features: Features, start: Scalar, mtry: Scalar, node: Node, sums: Sums, notes: Notes, scratch: Any, slot: int
 ) -> tuple[Cut, Scalar]:
     """The best cut, and its feature's place in the order. The gain is negative if nothing splits the node."""
     n_features, best, tried = len(features.order), no_best(), int64(0)

@@ -124,7 +124,11 @@ def test_effects_are_glmnets_and_a_forests_importance_is_rangers(run):
     models = {"lasso": {"lambda": 0.01}, "forest": {"mtry": 40, "trees": 2000}}
     results = run(table, label="label", split_by="part", models=models, max_correlation=1)
     effects, shares = by_feature(results, "lasso", "effect"), by_feature(results, "forest")
-    np.testing.assert_allclose(effects.reindex(reference.index, fill_value=0), reference["glmnet"], atol=0.02)
+    # Markers that are equal on the training rows, but for their sign, may share their effect in any way.
+    correlations = np.nan_to_num(np.corrcoef(table.query("part == 'train'")[reference.index].to_numpy(float).T))
+    joint = np.sign(correlations) * (np.abs(correlations) > 1 - 1e-9)
+    ours = effects.reindex(reference.index, fill_value=0)
+    np.testing.assert_allclose(joint @ ours, joint @ reference["glmnet"], atol=0.02)
     assert shares.reindex(reference.index, fill_value=0).corr(reference["ranger"]) > 0.99
 
 
