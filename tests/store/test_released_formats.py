@@ -19,7 +19,11 @@ from gpubench.store.migrations import current_record
 from tests.support import continuous, genotypes, with_gaps, without_timings
 
 FORMATS = Path(__file__).parent / "formats"
-ROWS = {"1": (8, 192, 8, 320), "1-hairpins": (8, 96, 0, 160), "2": (8, 192, 8, 320)}
+ROWS = {
+    "1": (8, 192, 8, 320),
+    "1-hairpins": (8, 96, 0, 160),
+    **dict.fromkeys(("2", "2-multiclass", "2-regression"), (8, 192, 8, 320)),
+}
 
 
 @pytest.fixture
@@ -68,7 +72,7 @@ def test_a_format_1_forest_keeps_the_grid_that_it_was_tuned_on():
 @pytest.mark.parametrize("path", sorted((FORMATS / "models-1").glob("*.model")), ids=lambda path: path.stem)
 def test_a_model_file_predicts_as_its_release_did(path):
     values = with_gaps(genotypes(100, 12)[0], 0.01) if "calls" in path.stem else continuous(100, 4)[0]
-    found = gpubench.predict(path, values, quiet=True)[["score", "probability"]]
+    found = gpubench.predict(path, values, quiet=True).filter(["score", "probability"])
     np.testing.assert_allclose(found, pd.read_csv(path.with_suffix(".csv")), rtol=1e-4, atol=1e-4)
 
 
