@@ -7,7 +7,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from gpubench._utils.terminal import printable
 from gpubench._utils.wording import counted
-from gpubench.report import tables
+from gpubench.report import study_tables, tables
 from gpubench.report.methods import methods, sources
 from gpubench.report.phrases import NAMES, TIMES, Note, simulated_note, subject
 from gpubench.report.task_words import WORDS
@@ -40,7 +40,7 @@ def render_page(results: RunTables, findings: list[Note], distrust: list[Note]) 
     from gpubench.report.sections import charts_in, sections_of
 
     sections, qc = sections_of(results), results.info["qc"]
-    quality = [tables.sample_table(results), *([tables.feature_table(results)] if qc["features"] else [])]
+    quality = [study_tables.sample_table(results), *([study_tables.feature_table(results)] if qc["features"] else [])]
     parts: dict[str, Any] = {
         "sections": sections,
         "quality": quality,

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from gpubench.report import tables
+from gpubench.report import study_tables, tables
 from gpubench.report.figures import calibration, calls, curves, factors, importance, noise, timing
 from gpubench.report.figures.canvas import Canvas, Chart, house_style
 from gpubench.report.findings.design import on_real_negatives, on_test_set
@@ -111,12 +111,12 @@ def _factors(canvas: Canvas, results: RunTables, first: View) -> Iterator[Block]
     rows = results.rows.dropna(subset=metric)
     ranks, shares = (table[table["metric"] == metric] for table in (results.rank_sums, results.variance_shares))
     if set(varying(rows)) & set(CONTEXT):
-        yield tables.combination_table(results, metric)
+        yield study_tables.combination_table(results, metric)
     if (real := on_real_negatives(results))["real_tnr_mean"].notna().any():
-        yield tables.shuffled_table(real)
+        yield study_tables.shuffled_table(real)
     if len(varying(rows)) > 1 and len(ranks):
         yield canvas.draw(factors.rank_chart, ranks)
-        yield tables.rank_table(ranks)
+        yield study_tables.rank_table(ranks)
     if len(ranks):
         yield canvas.draw(factors.box_chart, factors.boxes_by_factor(rows, ranks["factor"].unique(), metric), metric)
     if first.recommended and len(varying(own := rows[rows["model"] == first.recommended])) > 1:
@@ -137,4 +137,4 @@ def _time(canvas: Canvas, results: RunTables) -> Iterator[Block]:
         yield canvas.draw(timing.rate_chart, by_rate, WORDS[results.task].noise_axis)
     if (whole["speedup"] != 1).any():
         yield canvas.draw(timing.speedup_chart, whole)
-    yield tables.timing_table(results.timings)
+    yield study_tables.timing_table(results.timings)

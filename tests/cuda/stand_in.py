@@ -23,7 +23,7 @@ def from_device(value):
 
 def to_device(value):
     if isinstance(value, tuple):
-        return tuple(map(to_device, value))
+        return getattr(value, "_make", tuple)(map(to_device, value))
     return value.view(OnDevice) if isinstance(value, np.ndarray) else value
 
 

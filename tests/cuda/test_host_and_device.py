@@ -6,7 +6,7 @@ import pytest
 from gpubench.solvers.backends.cpu import Cpu
 from gpubench.solvers.backends.device import no_scratch
 from tests.cuda.agreement import SMALL, check_kept_model, check_preparation
-from tests.cuda.stand_in import Namespace, from_device
+from tests.cuda.stand_in import Namespace, from_device, to_device
 from tests.support import BATCHED, FOR_OTHER_TASKS, LABELS_OF, continuous, genotypes, problem, solve
 
 QUICK = {"forest": {"trees": (20,)}}
@@ -16,7 +16,8 @@ class Strict(Cpu):
     name, xp = "strict", Namespace()
 
     def launch(self, kernel, tasks, batch, scratch=no_scratch):
-        return super().launch(kernel, tasks, from_device(batch), lambda slots: from_device(scratch(slots)))
+        work = super().launch(kernel, tasks, from_device(batch), lambda slots: from_device(scratch(slots)))
+        return to_device(work)
 
     def to_host(self, array):
         return from_device(array)

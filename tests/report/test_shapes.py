@@ -15,7 +15,7 @@ from gpubench._utils.spreadsheet import write_csv
 from gpubench.report.figures import images
 from gpubench.report.figures.images import Images
 from gpubench.report.page import render_page
-from gpubench.report.tables import combination_table
+from gpubench.report.study_tables import combination_table
 from gpubench.store.folder import OUR_FILE
 from tests.report.made_up import failing, rows_of, small_study
 
