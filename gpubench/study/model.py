@@ -42,8 +42,12 @@ class Model(BaseModel):
                 f"{self.algorithm} cannot predict {TASK_WORDS[task]}. Choose --models from "
                 f"{', '.join(sorted(learners))}"
             )
-        elif odd := self.grid.keys() - {parameter.name for parameter in learners[self.algorithm].parameters}:
-            raise ValueError(f"for {TASK_WORDS[task]}, {self.algorithm} has no parameter {min(odd)}. Leave it out")
+        else:
+            parameters = {parameter.name: parameter for parameter in learners[self.algorithm].parameters}
+            for name, values in self.grid.items():
+                if name not in parameters:
+                    raise ValueError(f"for {TASK_WORDS[task]}, {self.algorithm} has no parameter {name}. Leave it out")
+                _number(parameters[name], max(values))
         (model := self.model_copy())._task = task
         return model
 
@@ -120,6 +124,7 @@ def _listed(values: Any) -> tuple[Any, ...]:
 def _numbers(algorithm: str, name: str, values: Any) -> tuple[float, ...]:
     learners = [own[algorithm] for own in LEARNERS_BY_TASK.values() if algorithm in own]
     parameters = {parameter.name: parameter for learner in learners for parameter in learner.parameters}
+    parameters |= {parameter.name: parameter for parameter in LEARNERS[algorithm].parameters}  # the widest limits
     if name not in parameters:
         raise ValueError(unknown(f"{algorithm} parameter", name, (*parameters, "scale")))
     return tuple(sorted({_number(parameters[name], value) for value in _listed(values)}))

@@ -28,7 +28,7 @@ def test_the_easy_problem_ranks_its_classes_apart(algorithm, calls):
 def test_one_process_for_each_slow_solver_that_is_missing(monkeypatch):
     commands, said = [], []
     monkeypatch.setattr(Cpu, "can_compile_ahead", lambda self, kernel: kernel.name != "mlp")
-    monkeypatch.setattr(subprocess, "run", lambda command, **_: commands.append(command[-3]))
+    monkeypatch.setattr(subprocess, "run", lambda command, **_: commands.append(command[-4]))
     placed = [(name, ON_CPU) for name in ("svm-linear", "one-class", "knn", "mlp", "tree")]
     with using_threads(2):
         warm_up.compile_side_by_side([*placed, ("lasso", Placement("sklearn", "cpu"))], True, said.append)
@@ -40,9 +40,9 @@ def test_what_a_process_compiles_serves_a_real_problem(tmp_path):
 import subprocess, sys
 from gpubench.solvers import mlp
 from gpubench.solvers.backends import cpu
-from tests.support import BATCHED, continuous, problem, solve
+from tests.support import continuous, problem, solve
 assert cpu.Cpu().can_compile_ahead(mlp.KERNEL)
-subprocess.run([sys.executable, "-P", "-m", "gpubench.engines.warm_up", "mlp", "cpu", "False"], check=True)
+subprocess.run([sys.executable, "-P", "-m", "gpubench.engines.warm_up", "mlp", "cpu", "False", "binary"], check=True)
 assert not cpu.Cpu().can_compile_ahead(mlp.KERNEL)
 solve("mlp", problem("mlp", *continuous()))
 print(len(cpu._compiled(mlp.KERNEL).stats.cache_hits), len(cpu._compiled(mlp.KERNEL).stats.cache_misses))

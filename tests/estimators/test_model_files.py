@@ -17,6 +17,7 @@ from tests.support import awkward, continuous, frame, genotypes
 
 QUIET = {"report": False, "quiet": True, "inner_folds": 3, "repeats": 1}
 FIXED = "lasso.lambda=0.02 svm-linear.C=0.1 svm-radial.C=2 svm-radial.gamma=0.02 knn.k=5 forest.mtry=3 forest.trees=400"
+FIXED += " boosting.trees=20"
 
 
 @pytest.fixture(scope="module", params=["calls", "numbers"])

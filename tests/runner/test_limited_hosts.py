@@ -48,12 +48,12 @@ def test_a_damaged_compile_cache_is_filled_again(table, tmp_path):
         assert all(path.stat().st_size > length for path in damaged)
 
 
-def test_under_ulimit_a_model_that_would_not_fit_takes_another_engine(tmp_path):
+def test_under_ulimit_neighbours_are_found_without_all_the_distances(tmp_path):
     values, labels = continuous(40_000, 20)
     frame(values.astype(np.float32), labels).to_parquet(data := tmp_path / "tall.parquet")
     options = ["--label", "status", "--models", "knn", "--set", "knn.k=5", "--repeats", 1, "--device", "cpu"]
     limited = {"cwd": tmp_path, "preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_AS, (4_096_000_000,) * 2)}
-    assert "Engine sklearn on cpu" in command("run", data, *options, "--threads", 1, "--no-report", **limited)
+    assert "Engine batched on cpu" in command("run", data, *options, "--threads", 1, "--no-report", **limited)
 
 
 def test_cores_follow_the_affinity(table):

@@ -85,7 +85,8 @@ def test_several_labels_give_each_ones_own_results(study, labels):
                 *(own.drop(columns=["dataset", "seconds"], errors="ignore").reset_index(drop=True) for own in tables)
             )
         assert np.array_equal(
-            together.fit(dataset=label, feature_set="all").predict(CALLS), alone.fit(feature_set="all").predict(CALLS)
+            together.fit(dataset=label, feature_set="all").predict(frame(CALLS)),
+            alone.fit(feature_set="all").predict(frame(CALLS)),
         )
 
 
@@ -157,7 +158,7 @@ def test_the_commands(cli, study, tmp_path):
             "--out",
             label,
         ]
-        status, out, err = cli("time", *data, "--no-report")
+        status, out, err = cli("time", *data, "--runs", 1, "--no-report")
         assert (status, "so the task is" in (err + out).splitlines()[0]) == (0, True)
         assert pd.read_csv(f"{label}/timings.csv")["agreement"].min() > 0.98
         assert cli("fit", label, "m.model")[0] == cli("predict", "m.model", "new.csv", "out.csv", *data[1:5])[0] == 0
@@ -170,6 +171,8 @@ def test_the_commands(cli, study, tmp_path):
         ("height", {"models": "naive-bayes"}, "naive-bayes cannot predict a continuous trait"),
         ("breed", {"models": "one-class"}, "one-class cannot predict many classes"),
         ("height", {"models": {"own": LogisticRegression()}}, "is a classifier"),
+        ("breed", {"models": "svm-radial", "set": "svm-radial.epsilon=1"}, "has no parameter epsilon"),
+        ("height", {"models": "forest", "set": "forest.relative_mtry=6"}, "below 3"),
         ("height", {"metric": "auc"}, "Choose from pearson"),
         ("breed", {"metric": "tpr"}, "for many classes, there is no metric 'tpr'"),
         ("height", {"remedies": "class-weights"}, "the remedies are none, clean"),

@@ -114,7 +114,7 @@ def test_an_audit_names_a_frames_own_rows(tmp_path):
 
 def test_three_classes_named_phenotype_are_three_unless_the_file_is_plinks():
     table = frame(continuous(9, 2)[0], phenotype=[0, 1, 2] * 3)
-    with pytest.raises(InputError, match=r"3 classes.*--unlabelled 0"):
+    with pytest.raises(InputError, match=r"3 values.*--unlabelled 0"):
         read_labelled(Source(label="phenotype"), table)
     assert len(read_labelled(Source(label="phenotype", positive=2), table).samples) == 9
     assert (
