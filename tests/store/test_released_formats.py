@@ -40,7 +40,8 @@ def contents(folder):
 def test_it_opens_reports_and_predicts_as_its_release_did(copy_of, name):
     results = gpubench.Results(copy_of(name))
     assert tuple(map(len, (results.rows, results.predictions, results.tuning, results.splits))) == ROWS[name]
-    assert all(model in write_report(results.folder).read_text("utf-8") for model in results.rows["model"])
+    page = write_report(results.folder).read_text("utf-8")
+    assert all(model in page for model in results.rows["model"])
     new = FORMATS / "new-hairpins.fa" if "hairpins" in name else genotypes(100, 12)[0]
     for model, expected in pd.read_csv(FORMATS / f"{name}.csv").items():
         np.testing.assert_allclose(
