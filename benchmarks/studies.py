@@ -30,7 +30,7 @@ from gpubench.runner.run import Request, planned
 from gpubench.study.schema import files_named_in
 
 STUDIES = {path.stem: path for folder in (ROOT / "gpubench" / "demo", HERE) for path in sorted(folder.glob("*.toml"))}
-SETTINGS = ("repeats", "noise", "inner_folds", "models", "set", "device")
+SETTINGS = ("repeats", "noise", "inner_folds", "relatives", "models", "set", "device")
 SMALLEST = ("--repeats", 1, "--noise", 0.1, "--inner-folds", 2)
 
 

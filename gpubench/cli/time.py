@@ -56,7 +56,7 @@ def _print(timings: "pd.DataFrame", last_line: str) -> None:
     from rich.table import Column, Table
 
     from gpubench._utils.terminal import plain_console, printable
-    from gpubench.report.tables import timing_conditions
+    from gpubench.report.study_tables import timing_conditions
 
     table = Table(
         Column("model", overflow="fold"), "noise", "engine", box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True

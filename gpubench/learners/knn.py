@@ -17,6 +17,7 @@ from gpubench.solvers.knn import knn_scores
 from gpubench.solvers.stack import Shape
 
 DEEPEST = 256  # neighbours that are listed for every row
+FEATURES_A_NEIGHBOUR = 40  # so that keeping a list costs less than its distances do
 
 
 class NearestNeighbours(Learner):
@@ -65,7 +66,8 @@ def _neighbour_lists(batch: Batch) -> Array:
     thinning = (n_train / np.count_nonzero(batch.weight, axis=1)).max()
     needed = thinning * batch.params["k"].max()
     spread = np.sqrt((needed + 4) * (thinning - 1))  # of that number, if rows are held out at random
-    depth = int(min(needed + 6 * spread, DEEPEST, n_train.max()))
+    # Relatives are held out together, which empties lists. With many features, deeper ones cost less than refilling.
+    depth = int(min(max(needed + 6 * spread, batch.n_features.max() / FEATURES_A_NEIGHBOUR), DEEPEST, n_train.max()))
     is_asked = is_filled(batch.n_test, batch.test_index.shape[1])
     of_training_rows = bool((is_asked & (batch.test_index < n_train[:, None])).any())
     lists, had_training_rows = batch.layouts.get(neighbours.nearest, (None, False))
