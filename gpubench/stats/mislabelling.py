@@ -16,12 +16,11 @@ from numpy.typing import NDArray
 from gpubench.io.dataset import task_name
 from gpubench.stats.intervals import binomial_interval
 from gpubench.tasks.mix_ups import MixUps
-from gpubench.tasks.noise_model import MOST_NOISE, Floats
+from gpubench.tasks.noise_model import LONGEST_REACH, MOST_NOISE, Floats
 from gpubench.tasks.wrong_classes import Flips, Moves
 
 MODELS: dict[str, Any] = {"binary": Flips, "multiclass": Moves, "regression": MixUps}
 LEAST_Z = 3.3  # for the scores' ranks. Held-out scores stray further by chance than independent ones do.
-LONGEST_REACH = 0.1  # of a rate's interval, to one side; or twice as far as if the truth were known
 NO_SIGNAL = "the features do not predict the labels better than chance"
 WEAK_SIGNAL = "the features explain the labels too weakly to tell a wrong label from a sample that is hard to call"
 

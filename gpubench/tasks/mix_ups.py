@@ -72,8 +72,12 @@ class MixUps(NoiseModel):
 
 
 def _density(y: Floats) -> Floats:
-    """A kernel estimate, at each of the standardised values."""
-    centres, width = np.sort(y)[:: -(-len(y) // MOST_KERNELS)], 0.9 * len(y) ** -0.2
-    shrunk = centres * np.sqrt(1 - width**2)  # so that smoothing leaves the variance at 1
-    total = sum(np.exp(-(((y - centre) / width) ** 2) / 2) for centre in shrunk)
-    return np.maximum(total / (len(centres) * width * np.sqrt(2 * np.pi)), 1e-12)
+    """A kernel estimate, at each of the standardised values. None vouches for itself, which would favour mix-ups."""
+    rows, width = np.argsort(y)[:: -(-len(y) // MOST_KERNELS)], 0.9 * len(y) ** -0.2
+    total = np.zeros(len(y))
+    for row in rows:
+        centre = y[row] * np.sqrt(1 - width**2)  # so that smoothing leaves the variance at 1
+        kernel = np.exp(-(((y - centre) / width) ** 2) / 2)
+        kernel[row] = 0
+        total += kernel
+    return np.maximum(total / (len(rows) * width * np.sqrt(2 * np.pi)), 1e-12)

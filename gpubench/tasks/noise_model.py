@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 PRIOR_CLEAN = 2.0  # imagined correct labels, which settle a tie in favour of no noise
 LEAST_NOISE, MOST_NOISE = 1e-9, 0.5
 STARTING_RATES = (0.01, 0.2)
+LONGEST_REACH = 0.1  # of a rate's interval, to one side, if the data can tell wrong labels from hard samples
 PROFILE_DROP = 3.84 / 2  # of the log-likelihood, at the ends of a 95% interval
 
 Floats = NDArray[np.float64]

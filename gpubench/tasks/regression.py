@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from gpubench.tasks.metrics import sign_of
 from gpubench.tasks.mix_ups import MixUps
+from gpubench.tasks.noise_model import LEAST_NOISE, LONGEST_REACH, MOST_NOISE
 from gpubench.tasks.trait_metrics import TRAIT_METRICS, trait_metric
 
 Values = NDArray[np.float64]
@@ -74,5 +75,10 @@ class RegressionTask:
         return {}
 
     def contradicted(self, y: Values, predicted: Values) -> Mask:
-        """For one problem: the rows whose value is more likely another sample's than their own."""
-        return MixUps(y, predicted).wrong() > 0.5
+        """For one problem: the rows whose value is more likely another sample's than their own.
+
+        Weak predictions fit many mix-ups as well as none, and dropping rows then only cuts off the trait's tails.
+        """
+        model = MixUps(y, predicted)
+        (low,), (high,) = model.interval()
+        return (model.wrong() > 0.5) & (LEAST_NOISE < low <= high < min(low + 2 * LONGEST_REACH, MOST_NOISE))

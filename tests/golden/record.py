@@ -35,7 +35,7 @@ def of_learner_for(task, name):
 
 def of_protocol_for(task):
     """GBLUP has no tuning and no draws of its own."""
-    values = continuous(90, 8)[0]
+    values = continuous(240, 8)[0]
     study = {"models": "gblup", "repeats": 1, "inner_folds": 3, "noise": 0.2, "remedies": "none,clean", "device": "cpu"}
     with tempfile.TemporaryDirectory() as folder:
         results = gpubench.run(

@@ -61,3 +61,12 @@ def test_tuning_does_not_take_predictions_that_are_shrunk_to_nothing(task):
     signal = rng.normal(size=200)
     y, scores = signal + rng.normal(size=200), np.stack([0.01 * signal, signal, rng.normal(size=200)])
     assert task.tuning_score(y[None], scores[None, ..., None], 0, np.ones((1, 200), bool)).argmax() == 1
+
+
+def test_cleaning_drops_mixed_up_values_only_where_the_predictions_can_show_them():
+    signal, noise = np.random.default_rng(0).normal(size=(2, 400))
+    strong, weak = (np.append(np.roll(own[:40], 1), own[40:]) for own in (signal + noise / 10, signal + 2 * noise))
+    dropped = RegressionTask().contradicted(strong, signal[:, None])
+    assert dropped[:40].sum() > 25
+    assert dropped[40:].sum() <= 2
+    assert not RegressionTask().contradicted(weak, signal[:, None]).any()
