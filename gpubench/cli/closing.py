@@ -14,6 +14,7 @@ from gpubench._utils.wording import counted
 from gpubench.api.results import Results
 from gpubench.report.files import PAGE
 from gpubench.report.phrases import NAMES, bare, level, simulated_note, span, subject, unit
+from gpubench.report.views import main_metric
 from gpubench.stats.factors import varying
 
 MOST_LINES = 40  # beyond this, a line for each level of each factor
@@ -21,7 +22,7 @@ GAP = 2  # spaces between columns
 
 
 def print_closing(results: Results, folder: Path, *, page: bool = False) -> None:
-    console, (what, means) = plain_console(), closing_means(results.summary)
+    console, (what, means) = plain_console(), closing_means(results.summary, main_metric(results))
     simulated = simulated_note(results.info)
     console.print(
         printable(f"\n{what} on clean test labels: {subject(results.info)}" + f". {simulated}." * bool(simulated))
@@ -44,10 +45,9 @@ def print_answers(results: Results, folder: Path, *, page: bool) -> None:
     console.print(printable(f"\nResults are in {folder}" + f"\nThe report is {folder / PAGE}" * page), soft_wrap=True)
 
 
-def closing_means(summary: pd.DataFrame) -> tuple[str, pd.DataFrame]:
+def closing_means(summary: pd.DataFrame, main: str) -> tuple[str, pd.DataFrame]:
     """What the numbers are; and their text, with a column for each model."""
     factors = [name for name in varying(summary) if name != "model"] or ["noise"]
-    main = "pearson" if "pearson_mean" in summary else "balanced_accuracy"
     title = f"Mean {NAMES[main]}{unit(main, ' (%)')}"
     if len(factors) < 3 and len(summary.drop_duplicates(factors)) <= MOST_LINES:
         if "tpr_mean" not in summary:
