@@ -53,7 +53,7 @@ def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> l
     def take_turns(_: int) -> None:
         """A future for each item would cost more than a small item does."""
         try:
-            while (taken := _next_of(waiting)) is not None:
+            while (taken := next_of(waiting)) is not None:
                 results[taken[0]] = function(taken[1])
         finally:
             waiting.clear()
@@ -66,7 +66,7 @@ def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> l
     return [results[place] for place in range(len(work))]
 
 
-def _next_of(waiting: deque[Item]) -> Item | None:
+def next_of(waiting: deque[Item]) -> Item | None:
     try:
         return waiting.popleft()
     except IndexError:

@@ -49,9 +49,10 @@ class Results(RunTables):
 
     def figures(self) -> dict[str, "Figure"]:
         """The report's figures, newly drawn, by the names of their files."""
-        from gpubench.report.sections import charts_in, sections_of
+        from gpubench.report.sections import drawings_in, sections_of
 
-        return {chart.name: chart for chart in charts_in(sections_of(self))}
+        charts = [drawing.chart() for drawing in drawings_in(sections_of(self))]
+        return {chart.name: chart for chart in charts}
 
     def _repr_html_(self) -> str:
         from gpubench.report.page import render_notebook

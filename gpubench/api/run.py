@@ -9,8 +9,9 @@ from gpubench._utils.terminal import Terminal
 from gpubench.api.keywords import File, RunKeywords, with_keywords
 from gpubench.api.results import Results
 from gpubench.data.loading import InMemory
+from gpubench.report.painters import Painters
 from gpubench.runner.executors import Resources
-from gpubench.runner.run import Request, run_study
+from gpubench.runner.run import Request, carry_out, planned
 from gpubench.study import EXTERNAL, Study
 
 
@@ -29,13 +30,22 @@ def run(
         quiet: Print nothing.
     """
     terminal = Terminal(quiet)
-    request = request_for(data, labels, **settings)
-    estimators = {name: model.estimator for name, model in request.study.models.items()}
-    results = Results(run_study(request, terminal), estimators)
-    results.report.write(page=report, threads=request.resources.threads)
+    results = run_and_report(request_for(data, labels, **settings), terminal, page=report)[0]
     for note in results.distrust:
         terminal.say(str(note))
     return results
+
+
+def run_and_report(request: Request, terminal: Terminal, *, page: bool) -> tuple[Results, Path]:
+    """With the folder's path as the user would write it."""
+    with Painters(request.resources.threads) as painters:
+        with planned(request, terminal) as ready:
+            if page and ready.plan.uses_gpu:
+                painters.start()  # the cores are idle until then
+            folder = carry_out(request, ready, terminal)
+        results = Results(folder, {name: model.estimator for name, model in request.study.models.items()})
+        results.report.write(page=page, threads=request.resources.threads, painters=painters)
+    return results, folder
 
 
 def request_for(

@@ -42,16 +42,14 @@ def demo(
 
 def _carry_out(request: "Request", dry_run: bool, *, page: bool) -> None:
     from gpubench._utils.terminal import Terminal
-    from gpubench.api.results import Results
+    from gpubench.api.run import run_and_report
     from gpubench.cli.closing import print_closing
     from gpubench.cli.dry_run import print_plan
-    from gpubench.runner.run import run_study
 
     if dry_run:
         print_plan(request)
         return
-    results = Results(folder := run_study(request, Terminal()))
-    results.report.write(page=page, threads=request.resources.threads)
+    results, folder = run_and_report(request, Terminal(), page=page)
     print_closing(results, folder, page=page)
     if len(results.failed):
         raise typer.Exit(1)

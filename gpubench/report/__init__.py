@@ -9,5 +9,5 @@ if TYPE_CHECKING:
 
 __all__ = ["Report", "write_report"]
 
-# So that a process which only saves figures loads nothing else.
+# So that the painters can be started before anything else is loaded.
 __getattr__ = lazy_names(__name__, Report="files", write_report="files")

@@ -8,6 +8,7 @@ from gpubench._utils.spreadsheet import write_csv
 from gpubench._utils.threads import using_threads
 from gpubench.report.distrust import cautions
 from gpubench.report.findings import findings
+from gpubench.report.painters import Painters
 from gpubench.report.phrases import Note
 from gpubench.stats.run_tables import RunTables
 from gpubench.store.folder import RunFolder
@@ -34,25 +35,27 @@ class Report:
     def distrust(self) -> list[Note]:
         return cautions(self.results)
 
-    def write(self, *, page: bool = True, threads: int | None = None) -> None:
+    def write(self, *, page: bool = True, threads: int | None = None, painters: Painters | None = None) -> None:
         """An earlier page and its figures go even where no new ones are wanted: they may describe other results."""
         folder = self.results.folder
-        with RunFolder(folder).locked(), using_threads(threads):
+        with RunFolder(folder).locked(), using_threads(threads), painters or Painters() as painters:
+            if page:
+                painters.start()
             for name in TABLES:
                 with atomically(folder / f"{name}.csv") as partial:
                     write_csv(getattr(self.results, name), partial)
-            written = self._write_page(folder) if page else []
+            written = self._write_page(folder, painters) if page else []
             for path in [folder / PAGE, *RunFolder(folder).own_files(FIGURES)]:
                 if path not in written:
                     path.unlink(missing_ok=True)
 
-    def _write_page(self, folder: Path) -> list[Path]:
+    def _write_page(self, folder: Path, painters: Painters) -> list[Path]:
         from gpubench.report.page import render_page
 
-        html, charts = render_page(self.results, self.findings, self.distrust)
+        html, charts = render_page(self.results, self.findings, self.distrust, painters)
         images = {
-            folder / FIGURES / f"{name}.{kind}": content
-            for name, own in charts.items()
+            folder / FIGURES / f"{own.name}.{kind}": content
+            for own in charts
             for kind, content in (("svg", own.svg), ("png", own.png))
         }
         for path, content in images.items():

@@ -9,6 +9,7 @@ from gpubench._utils.terminal import printable
 from gpubench._utils.wording import counted
 from gpubench.report import study_tables, tables
 from gpubench.report.methods import methods, sources
+from gpubench.report.painters import Painters
 from gpubench.report.phrases import NAMES, TIMES, Note, simulated_note, subject
 from gpubench.report.task_words import WORDS
 from gpubench.report.views import views_of
@@ -35,9 +36,11 @@ FILES = {
 }
 
 
-def render_page(results: RunTables, findings: list[Note], distrust: list[Note]) -> tuple[str, dict[str, "Images"]]:
+def render_page(
+    results: RunTables, findings: list[Note], distrust: list[Note], painters: Painters
+) -> tuple[str, list["Images"]]:
     from gpubench.report.figures.images import images_of
-    from gpubench.report.sections import charts_in, sections_of
+    from gpubench.report.sections import drawings_in, sections_of
 
     sections, qc = sections_of(results), results.info["qc"]
     quality = [study_tables.sample_table(results), *([study_tables.feature_table(results)] if qc["features"] else [])]
@@ -48,8 +51,10 @@ def render_page(results: RunTables, findings: list[Note], distrust: list[Note]) 
         "sources": sources(results),
     }
     parts["files"] = {name: holds for name, holds in FILES.items() if (results.folder / name).exists()}
-    images = images_of(charts_in(sections))
-    return _render("page.html", results, findings=findings, distrust=distrust, images=images, **parts), images
+    images = images_of(drawings_in(sections), painters)
+    return _render("page.html", results, findings=findings, distrust=distrust, images=images, **parts), [
+        *images.values()
+    ]
 
 
 def render_notebook(results: RunTables, findings: list[Note], distrust: list[Note]) -> str:

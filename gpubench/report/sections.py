@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from gpubench.report import study_tables, tables
 from gpubench.report.figures import calibration, calls, curves, factors, importance, noise, timing
-from gpubench.report.figures.canvas import Canvas, Chart, house_style
+from gpubench.report.figures.canvas import Canvas, Drawing
 from gpubench.report.findings.design import on_real_negatives, on_test_set
 from gpubench.report.phrases import simulated_note, subject
 from gpubench.report.tables import PageTable
@@ -14,7 +14,7 @@ from gpubench.report.views import CONTEXT, View, factor_metric, views_of
 from gpubench.stats.factors import varying
 from gpubench.stats.run_tables import RunTables
 
-Block = Chart | PageTable | str  # a string is a subheading
+Block = Drawing | PageTable | str  # a string is a subheading
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,7 @@ class Section:
 
 def sections_of(results: RunTables) -> list[Section]:
     """Those that have something to show."""
+    results = results.portable()
     canvas, views = Canvas(results.rows["model"].unique().tolist(), _heading(results)), views_of(results)
     by_view = {
         "Models": _models,
@@ -33,21 +34,20 @@ def sections_of(results: RunTables) -> list[Section]:
         "Features": _features,
         "Remedies": _remedies,
     }
-    with house_style():
-        sections = [Section(title, []) for title in by_view]
-        for view in views:
-            own = replace(canvas, subject=_heading(results, view.title))
-            for section, make in zip(sections, by_view.values(), strict=True):
-                if blocks := list(make(own, view)):
-                    section.blocks.extend([view.title] * (len(views) > 1) + blocks)
-        if views:
-            sections.append(Section("Factors", list(_factors(canvas, results, views[0]))))
-            sections.append(Section("Time", list(_time(canvas, results))))
+    sections = [Section(title, []) for title in by_view]
+    for view in views:
+        own = replace(canvas, subject=_heading(results, view.title))
+        for section, make in zip(sections, by_view.values(), strict=True):
+            if blocks := list(make(own, view)):
+                section.blocks.extend([view.title] * (len(views) > 1) + blocks)
+    if views:
+        sections.append(Section("Factors", list(_factors(canvas, results, views[0]))))
+        sections.append(Section("Time", list(_time(canvas, results))))
     return [section for section in sections if section.blocks]
 
 
-def charts_in(sections: list[Section]) -> list[Chart]:
-    return [block for section in sections for block in section.blocks if isinstance(block, Chart)]
+def drawings_in(sections: list[Section]) -> list[Drawing]:
+    return [block for section in sections for block in section.blocks if isinstance(block, Drawing)]
 
 
 def _heading(results: RunTables, part: str = "") -> str:

@@ -143,6 +143,15 @@ class View:
 
     def ranking(self, noise: float) -> pd.DataFrame:
         """The models, best first, each with its paired test against the best unless the view is pooled."""
+        if noise not in self._rankings:
+            self._rankings[noise] = self._rank(noise)
+        return self._rankings[noise].copy(deep=False)
+
+    @cached_property
+    def _rankings(self) -> dict[float, pd.DataFrame]:
+        return {}
+
+    def _rank(self, noise: float) -> pd.DataFrame:
         ranked = (
             self.entries[self.entries["noise"] == noise].round(12).sort_values("merit", ascending=False, kind="stable")
         )

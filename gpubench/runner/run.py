@@ -72,11 +72,6 @@ def folder_for(request: Request, plan: Plan) -> RunFolder:
     return folder
 
 
-def run_study(request: Request, terminal: Terminal) -> Path:
-    with planned(request, terminal) as ready:
-        return carry_out(request, ready, terminal)
-
-
 def carry_out(request: Request, ready: Ready, terminal: Terminal) -> Path:
     """Do what the folder lacks, and write its tables."""
     plan, folder = ready.plan, folder_for(request, ready.plan)

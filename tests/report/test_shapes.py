@@ -12,9 +12,9 @@ from sklearn.naive_bayes import GaussianNB
 
 from gpubench import Results
 from gpubench._utils.spreadsheet import write_csv
-from gpubench.report.figures import images
-from gpubench.report.figures.images import Images
+from gpubench.report.figures.canvas import Chart
 from gpubench.report.page import render_page
+from gpubench.report.painters import Painters
 from gpubench.report.study_tables import combination_table
 from gpubench.store.folder import OUR_FILE
 from tests.report.made_up import failing, rows_of, small_study
@@ -41,12 +41,12 @@ SHAPES = {
 @pytest.fixture(autouse=True)
 def undrawn(monkeypatch):
     """Figures are built but not rendered, which is most of their cost. The tests of files render them."""
-    blank = Images(b"", b"", b"")
-    monkeypatch.setattr(images, "images_of", lambda charts: {own.name: blank for own in charts if own.for_phones()})
+    monkeypatch.setattr(Chart, "saved_as", lambda chart, *kinds: [b""] * len(kinds))
 
 
 def page_of(results):
-    html, charts = render_page(results, results.findings, results.distrust)
+    html, images = render_page(results, results.findings, results.distrust, Painters(1))
+    charts = [own.name for own in images]
     words = BeautifulSoup(html, "html.parser").body.get_text(" ")
     assert not re.findall(r"\b(?:nan|None|inf)\b|<NA>", words)
     assert all(OUR_FILE.fullmatch(f"figures/{name}.svg") for name in charts)

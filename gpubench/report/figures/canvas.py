@@ -5,8 +5,7 @@ import textwrap
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import dataclass
 from typing import Any
 
 import matplotlib as mpl
@@ -66,11 +65,6 @@ def text(name: object, width: int = 44) -> str:
 class Chart(Figure):
     name: str
     caption: str
-    for_phones: Callable[[], "Chart"]  # draws it again, on a narrow canvas
-
-    def __getstate__(self) -> dict[str, Any]:
-        """`for_phones` holds the study's tables, which no other process needs."""
-        return {name: own for name, own in super().__getstate__().items() if name != "for_phones"}  # type: ignore[attr-defined]
 
     def saved_as(self, *kinds: str) -> list[bytes]:
         return [self._saved(kind, **FILE_OPTIONS[kind]) for kind in kinds]
@@ -95,10 +89,8 @@ class Canvas:
     subject: str  # what the data is, above every figure, since a figure travels without its page
     narrow: bool = False
 
-    def draw(self, make: Callable[..., Chart], *data: Any) -> Chart:
-        chart = make(self, *data)
-        chart.for_phones = partial(make, replace(self, narrow=True), *data)
-        return chart
+    def draw(self, make: Callable[..., Chart], *data: Any) -> "Drawing":
+        return Drawing(self, make, data)
 
     @property
     def crowded(self) -> bool:
@@ -133,6 +125,19 @@ class Canvas:
         for axes in panels if self.narrow and columns > 1 else ():
             axes.tick_params(labelbottom=True)
         return chart, panels
+
+
+@dataclass(frozen=True, eq=False)
+class Drawing:
+    """A chart that is yet to be drawn, by this process or another."""
+
+    canvas: Canvas
+    make: Callable[..., Chart]
+    data: tuple[Any, ...]
+
+    def chart(self) -> Chart:
+        with house_style():
+            return self.make(self.canvas, *self.data)
 
 
 def name_rows(axes: Axes, labels: Iterable[object]) -> None:

@@ -1,32 +1,29 @@
-"""Turning figures into files. That is most of a report's time, and holds the GIL, so processes share it."""
+"""Turning figures into files."""
 
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+from dataclasses import replace
+from typing import NamedTuple
 
-from joblib import Parallel, delayed
-
-from gpubench._utils.threads import thread_count
-from gpubench.report.figures.canvas import Chart, house_style
-
-WORTH_PROCESSES = 4  # charts; fewer are done before a process has started
-MOST_PROCESSES = 6  # more would wait for this one to draw the narrow charts
+from gpubench.report.figures.canvas import Drawing
+from gpubench.report.painters import Painters
 
 
 class Images(NamedTuple):
+    name: str
+    caption: str
     svg: bytes
-    png: bytes
-    narrow_svg: bytes
+    png: bytes = b""
+    narrow_svg: bytes = b""
 
 
-def images_of(charts: list[Chart]) -> dict[str, Images]:
-    def tasks() -> Iterator[Any]:
-        yield from (delayed(Chart.saved_as)(chart, "svg", "png") for chart in charts)
-        yield from (delayed(Chart.saved_as)(chart.for_phones(), "svg") for chart in charts)
-
-    with house_style():
-        processes = min(thread_count(), MOST_PROCESSES) if len(charts) >= WORTH_PROCESSES else 1
-        made = Parallel(processes, "loky", pre_dispatch="all", batch_size=1)(tasks())
+def images_of(drawings: list[Drawing], painters: Painters) -> dict[Drawing, Images]:
+    for_phones = [replace(own, canvas=replace(own.canvas, narrow=True)) for own in drawings]
+    made = painters.map(_paint, [*drawings, *for_phones])
     return {
-        chart.name: Images(*wide, *narrow)
-        for chart, wide, narrow in zip(charts, made, made[len(charts) :], strict=False)
+        drawing: wide._replace(narrow_svg=narrow.svg)
+        for drawing, wide, narrow in zip(drawings, made, made[len(drawings) :], strict=False)
     }
+
+
+def _paint(drawing: Drawing) -> Images:
+    chart = drawing.chart()
+    return Images(chart.name, chart.caption, *chart.saved_as("svg", *([] if drawing.canvas.narrow else ["png"])))
