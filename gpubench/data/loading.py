@@ -144,19 +144,25 @@ def _labelled_pools(
             "not with labelled data."
         )
     for name, source in _sources(study).items():
-        tables, shared = read_each_label(source, given.data, given.labels, given.group), list[Dataset]()
-        last_notes: tuple[str, ...] = ()
-        for column, table in tables.items():
-            table = replace(table, name=f"{name} {column}".strip() if len(tables) > 1 else name or table.name)
-            for line in (io.describe(table), *(note for note in table.notes if note not in last_notes)):
-                say(line)
-            last_notes = table.notes
-            pool = replace(Pool.of(table.name, table := well_called(table)), label_column=column)
+        matrices: list[Dataset] = []
+        for column, table in _announced(read_each_label(source, given.data, given.labels, given.group), name, say):
+            table = well_called(table)
             # Traits that were measured on the same samples share one table, and so its splits' matrices and kernels.
-            shared.append(
-                next((own for own in shared if _is_same_matrix(own, table)), replace(table, name=name or table.name))
-            )
-            yield from (replace(pool, table=shared[-1], negatives=negatives) for negatives in study.negatives)
+            same = (own for own in matrices if _is_same_matrix(own, table))
+            matrices.append(next(same, replace(table, name=name or table.name)))
+            pool = replace(Pool.of(table.name, table), label_column=column, table=matrices[-1])
+            yield from (replace(pool, negatives=negatives) for negatives in study.negatives)
+
+
+def _announced(by_label: dict[Any, Dataset], name: str, say: Callable[[str], None]) -> Iterator[tuple[Any, Dataset]]:
+    """Each label's table under its name in the study, once the user has been told what is new in it."""
+    last_notes: tuple[str, ...] = ()
+    for column, table in by_label.items():
+        table = replace(table, name=f"{name} {column}".strip() if len(by_label) > 1 else name or table.name)
+        for line in (io.describe(table), *(note for note in table.notes if note not in last_notes)):
+            say(line)
+        last_notes = table.notes
+        yield column, table
 
 
 def _is_same_matrix(one: Dataset, other: Dataset) -> bool:
