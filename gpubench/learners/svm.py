@@ -209,7 +209,7 @@ class RadialSvr(RadialSvm):
 
 
 class OneClassSvm(Svm):
-    name, description, version = "one-class", "one-class support vector machine", 1
+    name, description, version = "one-class", "one-class support vector machine", 2
     source = "Schölkopf et al. (2001). Estimating the support of a high-dimensional distribution. Neural Comput 13."
     parameters = (Parameter("nu", largest=1, simpler_when_larger=True), *GAMMAS)
     default_grid = {"nu": (0.1,), "relative_gamma": (1.0,)}

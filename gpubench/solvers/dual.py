@@ -114,6 +114,17 @@ def best_intercept(dual: Dual, cost: Scalar) -> Scalar:
     return high if low < -FAR / 2 else (low if high > FAR / 2 else (low + high) / float32(2))
 
 
+def centre_slopes(dual: Dual) -> Scalar:
+    """Add to every target what brings the slopes near 0, where float32 is finest. That moves only the intercept."""
+    summed = 0.0
+    for member in mine(len(dual.coef)):
+        summed += dual.fitted[member]
+    offset = float32(total(summed) / len(dual.coef))
+    for member in mine(len(dual.coef)):
+        dual.target[member] += offset
+    return offset
+
+
 def zero_the_sum(dual: Dual, cost: Scalar) -> None:
     """Take any surplus from the coefficients inside the box, or from all if those have too little room."""
     surplus, inside, everywhere = 0.0, 0.0, 0.0

@@ -8,7 +8,7 @@ is within TOLERANCE of any that may fall.
 
 from typing import NamedTuple
 
-from numpy import float32, int64
+from numpy import float32, float64, int64
 
 from gpubench._utils.threads import blocks
 from gpubench.solvers.backends.device import Device, padded
@@ -21,6 +21,7 @@ from gpubench.solvers.dual import (
     Dual,
     Picker,
     best_intercept,
+    centre_slopes,
     extremes,
     pick,
     refit,
@@ -32,6 +33,7 @@ from gpubench.solvers.problems import Problems
 from gpubench.solvers.working_set import WorkingSet, choose_members, fill, take_steps
 
 TOLERANCE = float32(3e-4)  # libsvm's 1e-3 leaves errors above 0.05 in the margins of outlying rows
+ONE_CLASS_SHARE, FINEST = float32(1e-3), float32(2e-6)  # of the first gap in slope; and what a float32 kernel resolves
 SET_SIZE = 512
 EASY_STEPS = 2  # for each member: an easy dual needs no more, and takes them on all its members
 MOST_WHOLE = 8192  # members; with more, even the first round has a working set
@@ -60,6 +62,13 @@ class Duals(NamedTuple):
 class Effort(NamedTuple):
     steps: float  # allowed for each cost, per training row
     gives_up: bool  # whether a path ends at a cost that uses a third of them: the next would take several times more
+
+
+class Limits(NamedTuple):
+    """Where one cost's steps end."""
+
+    tolerance: Scalar
+    steps: Scalar
 
 
 class Paths(NamedTuple):
@@ -132,7 +141,12 @@ def solve_path(task: int, slot: int, batch: tuple, scratch: Scratch) -> None:
     dual = Dual(target, lower, upper, epsilon, doubles[0, :count], doubles[1], doubles[2, :width])
     prepare(rows)
     begin(paths, number, origin, dual)
-    if kind != ONE_CLASS:
+    tolerance, offset = TOLERANCE, float32(0)
+    if kind == ONE_CLASS:
+        refit(dual, rows, picker, scratch.places[slot, 1])
+        offset = centre_slopes(dual)
+        tolerance = one_class_tolerance(dual, costs[0])
+    else:
         zero_the_sum(dual, costs[0])
     budget, steps = int64(paths.effort.steps * problems.n_train[problem]), int64(0)
     for k in range(len(costs)):
@@ -140,8 +154,8 @@ def solve_path(task: int, slot: int, batch: tuple, scratch: Scratch) -> None:
             break
         if k > 0:
             stretch(dual, costs[k - 1], costs[k])
-        converged, steps = maximise(dual, rows, picker, scratch, slot, costs[k], budget, steps)
-        intercept, scores = best_intercept(dual, costs[k]), paths.scores[number, k]
+        converged, steps = maximise(dual, rows, picker, scratch, slot, costs[k], Limits(tolerance, budget), steps)
+        intercept, scores = float64(best_intercept(dual, costs[k])) - offset, paths.scores[number, k]
         for q in mine(problems.n_test[problem]):
             place = int64(problems.test_index[problem, q]) if source == STORED else count + int64(q)
             scores[q] = dual.fitted[place] + intercept
@@ -151,6 +165,12 @@ def solve_path(task: int, slot: int, batch: tuple, scratch: Scratch) -> None:
             break
     for member in mine(count):
         paths.coef[line_of(paths, number, dual, member), origin[member]] = dual.coef[member]
+
+
+def one_class_tolerance(dual: Dual, cost: Scalar) -> Scalar:
+    """A tight class far from the other samples has a kernel of nearly 1, and margins as small as TOLERANCE itself."""
+    top, bottom = extremes(dual, cost, 0.0)
+    return min(TOLERANCE, max(ONE_CLASS_SHARE * (top - bottom), FINEST))
 
 
 def signed_weight(paths: Paths, number: Scalar, row: Scalar) -> Scalar:
@@ -205,18 +225,19 @@ def line_of(paths: Paths, number: Scalar, dual: Dual, member: Scalar) -> Scalar:
 
 
 def maximise(
-    dual: Dual, rows: Rows, picker: Picker, scratch: Scratch, slot: int, cost: Scalar, budget: Scalar, before: Scalar
+    dual: Dual, rows: Rows, picker: Picker, scratch: Scratch, slot: int, cost: Scalar, limits: Limits, before: Scalar
 ) -> tuple[bool, Scalar]:
     """Returns whether the test was met, and the steps taken. The last cost took `before`."""
     singles, marks, chosen = scratch.singles[slot], scratch.marks[slot], scratch.places[slot, 1]
     count, set_size, steps = len(dual.coef), scratch.block.shape[1], int64(0)
+    tolerance, budget = limits
     while True:
         refit(dual, rows, picker, chosen)
         top, bottom = extremes(dual, cost, 0.0)
-        if not top - bottom >= TOLERANCE or steps >= budget:
-            return top - bottom < TOLERANCE, steps
+        if not top - bottom >= tolerance or steps >= budget:
+            return top - bottom < tolerance, steps
         is_whole = count <= set_size or (steps == 0 and before <= EASY_STEPS * count and count <= MOST_WHOLE)
-        goal = float32(0.9) * TOLERANCE  # room for the float32 gradient's drift
+        goal = float32(0.9) * tolerance  # room for the float32 gradient's drift
         if is_whole:
             size = count
             for member in mine(count):

@@ -231,6 +231,18 @@ def test_and_so_are_the_one_class_machines():
     )
 
 
+def test_one_class_resolves_a_tight_class_far_from_the_others():
+    """Scaling leaves the positives nearly a point, so every margin is smaller than libsvm's default tolerance."""
+    rng, labels = np.random.default_rng(0), np.arange(1600) % 2 == 0
+    fold = problem("one-class", rng.normal(size=(1600, 20)) * np.where(labels, 0.002, 1)[:, None], labels)
+    training = fold.X[: fold.n_train]
+    X = (fold.X - training.mean(axis=0)) / training.std(axis=0)
+    exact = sklearn.svm.OneClassSVM(nu=0.1, gamma=1 / 20, tol=1e-9)
+    exact.fit(X[: fold.n_train][fold.fitted & fold.labels])
+    found = solve("one-class", fold).values[0]
+    assert np.mean((found > 0) == (exact.predict(X[fold.test_index]) > 0)) > 0.99
+
+
 @pytest.mark.parametrize("algorithm", [*SVMS, "one-class", "knn"])
 def test_a_hundred_thousand_rows_need_under_2_gb(algorithm):
     sizes = Shape(100_000, 70_000, 50, False), 12
