@@ -128,8 +128,8 @@ def forest_scores(device: Device, problems: Problems, table: TreeTable, settings
 
 
 def grow_tree_group(task: int, slot: int, forests: Forests, scratch: Scratch) -> None:
-    """Every TREE_GROUPS-th tree of one forest. Neighbouring tasks read the same part of the table."""
-    group, forest = task // len(forests.settings.problem), task % len(forests.settings.problem)
+    """Every TREE_GROUPS-th tree of one forest."""
+    group, forest = group_and_forest(task, forests.votes.shape[0], forests.votes.shape[1])
     problems, problem = forests.problems, forests.settings.problem[forest]
     sign = problems.sign[problem, : problems.n_train[problem]]
     population = Population(scratch.population[slot], scratch.classes[slot, 0], scratch.classes[slot, 1])
@@ -149,6 +149,16 @@ def grow_tree_group(task: int, slot: int, forests: Forests, scratch: Scratch) ->
         push(scratch, slot, 0, (0, listed, 0, positives, 0, int64(problems.n_test[problem]), 0), mix(key, 1))
         sync()
         grow_tree(forests, forest, tree, ratio, scratch, slot)
+
+
+def group_and_forest(task: Scalar, groups: Scalar, forests: Scalar) -> tuple[Scalar, Scalar]:
+    """So that neighbouring tasks find their part of the table in the cache. All groups read the same numbers."""
+    return task % groups, task // groups
+
+
+def forests_in_turn(task: Scalar, groups: Scalar, forests: Scalar) -> tuple[Scalar, Scalar]:
+    """Each group reads its own copies of the calls, which the forests on one matrix share."""
+    return task // forests, task % forests
 
 
 def first_positive(population: Population) -> Scalar:
@@ -244,6 +254,7 @@ def divide(source: Array, target: Array, rule: tuple, rows: Array) -> Scalar:
 
 
 ON_CALLS: dict[str, Function] = {
+    "group_and_forest": forests_in_turn,
     "block_width": splits_on_calls.block_width,
     "try_block": splits_on_calls.try_block,
     "rule_of": splits_on_calls.rule_of,
