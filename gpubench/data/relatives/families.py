@@ -12,6 +12,7 @@ from gpubench.data.pool import Families, Pool
 from gpubench.data.relatives.copies import find_copies
 from gpubench.data.relatives.graph import joined
 from gpubench.data.relatives.kinship import can_show_kinship, kin_clusters
+from gpubench.data.relatives.rows import by_rows
 from gpubench.io.dataset import GAP, Dataset
 
 MOST_FEATURES = 4096  # evenly spaced; more would barely sharpen a distance
@@ -25,7 +26,7 @@ def families_in_table(pool: Pool, with_kinship: bool = True) -> Clusters:
     table, order = pool.table, np.argsort(pool.sample_keys)
     values = table.values[:, :: -(-len(table.features) // MOST_FEATURES)][pool.rows[order]]
     if table.is_genotypes:
-        values = np.where(values == GAP, np.float32(np.nan), values)
+        values = by_rows(lambda calls: np.where(calls == GAP, np.float32(np.nan), calls), values)
     is_markers = _holds_markers(table, values)
     found = {"copies": find_copies(values, is_markers)}
     parents = np.full(len(order), "") if table.parents is None else table.parents[pool.rows[order]]
@@ -39,8 +40,9 @@ def families_in_table(pool: Pool, with_kinship: bool = True) -> Clusters:
 
 def _holds_markers(table: Dataset, values: NDArray[Any]) -> bool:
     """Dosages and codings such as -1, 0 and 1 are read as measurements, but span two alleles all the same."""
-    span = np.nanmax(values, initial=-np.inf) / 2 - np.nanmin(values, initial=np.inf) / 2
-    return table.is_genotypes or table.alleles is not None or bool(0.99 < span <= 1)
+    if table.is_genotypes or table.alleles is not None:
+        return True
+    return bool(0.99 < np.nanmax(values, initial=-np.inf) / 2 - np.nanmin(values, initial=np.inf) / 2 <= 1)
 
 
 def with_families(pool: Pool, clusters: Mapping[str, NDArray[np.intp]]) -> Pool:

@@ -5,6 +5,7 @@ squared distance from the mean genotype. It is about 0 for strangers, 0.5 for fu
 """
 
 from functools import partial
+from itertools import combinations_with_replacement
 from typing import Any
 
 import numpy as np
@@ -12,13 +13,14 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from gpubench._utils.threads import blocks, parallel_map
+from gpubench.data.relatives.rows import by_rows, gaps_as_zero
 
 CUT = 0.35
 MOST_NOISE = CUT / 4  # the spread of strangers' relationships
 SAMPLED_ROWS, ANCESTRIES, LEAST_LEFT = 300, 5, 0.6
 ALLOWED_INBREEDING = 1.15  # a spread over the count of heterozygous calls
 INBRED = 0.25  # the same ratio, turned over, below which a sample is an inbred line
-ROWS_AT_ONCE = 512
+TILE_ROWS = 768
 
 Floats = NDArray[np.float32]
 
@@ -47,21 +49,20 @@ def _noise(products: NDArray[np.float64]) -> float:
 
 def kin_clusters(values: NDArray[Any], chosen: NDArray[np.bool_], ploidy: int) -> NDArray[np.intp]:
     """A number for each of the `chosen` rows. A gap is NaN."""
-    points = _centred(values)[chosen]
+    points = _centred(values) if chosen.all() else _centred(values)[chosen]
     spread = lengths = np.einsum("ij,ij->i", points, points)
     lowest, highest = np.nanmin(values), np.nanmax(values)
     if ploidy == 2 and highest - lowest > 1:
         # Members of one breed are close, next to the mean of several. Heterozygosity, as in the KING estimator, says
         # how far apart strangers of a sample's own breed would be. An inbred line has none to go by.
-        heterozygous = (np.abs(values[chosen] - (lowest + highest) / 2) < 0.5).sum(axis=1)
+        heterozygous = by_rows(lambda own: (np.abs(own - (lowest + highest) / 2) < 0.5).sum(axis=1), values)[chosen]
         spread = np.where(heterozygous < INBRED * lengths, lengths, lengths.clip(0, ALLOWED_INBREEDING * heterozygous))
     return _average_linkage(points, (((1 - CUT) * spread - lengths) / 2).astype("f4"))
 
 
 def _centred(values: NDArray[Any]) -> Floats:
-    centred = (values - pd.DataFrame(values[:: -(-len(values) // 2000)]).mean().to_numpy("f4")).astype("f4", copy=False)
-    centred[np.isnan(centred)] = 0
-    return centred
+    mean = pd.DataFrame(values[:: -(-len(values) // 2000)]).mean().to_numpy("f4")
+    return by_rows(lambda own: gaps_as_zero((own - mean).astype("f4", copy=False)), values)
 
 
 def _average_linkage(points: Floats, offsets: Floats) -> NDArray[np.intp]:
@@ -73,8 +74,7 @@ def _average_linkage(points: Floats, offsets: Floats) -> NDArray[np.intp]:
     cluster, sizes = np.arange(len(points)), np.ones(len(points), "f4")
     open_ = cluster.copy()  # the clusters that may yet be joined
     while len(open_) > 1:
-        found = parallel_map(partial(_nearest, points[open_], offsets[open_]), blocks(len(open_), ROWS_AT_ONCE))
-        nearest, margin = map(np.concatenate, zip(*found, strict=True))
+        nearest, margin = _nearest(points if len(open_) == len(points) else points[open_], offsets[open_])
         places = np.arange(len(open_))
         first = places[(nearest[nearest] == places) & (places < nearest) & (margin > 0)]
         if not len(first) and margin.max() > 0:  # rounding can break a tie differently for the two of a pair
@@ -90,8 +90,26 @@ def _average_linkage(points: Floats, offsets: Floats) -> NDArray[np.intp]:
     return cluster
 
 
-def _nearest(points: Floats, offsets: Floats, rows: slice) -> tuple[NDArray[np.intp], Floats]:
-    margins = points[rows] @ points.T
-    margins += offsets
-    np.fill_diagonal(margins[:, rows], -np.inf)
-    return margins.argmax(axis=1), margins.max(axis=1) + offsets[rows]
+def _nearest(points: Floats, offsets: Floats) -> tuple[NDArray[np.intp], Floats]:
+    """Each row's nearest other, and how far that is over the cut; or a margin of 0 if none is."""
+    tiles = combinations_with_replacement(blocks(len(points), TILE_ROWS), 2)
+    nearest, margin = np.arange(len(points)), np.zeros(len(points), "f4")
+    for sides in parallel_map(partial(_nearest_between, points, offsets), tiles):  # so the earliest takes a tie
+        for rows, others, margins in sides:
+            closer = margins > margin[rows]
+            nearest[rows[closer]], margin[rows[closer]] = others[closer], margins[closer]
+    return nearest, margin
+
+
+def _nearest_between(points: Floats, offsets: Floats, tiles: tuple[slice, slice]) -> list[tuple[Any, Any, Floats]]:
+    """One product serves both tiles. For each: its rows that are over the cut, their nearest, and the margins."""
+    first, second = tiles
+    margins = points[first] @ points[second].T
+    margins += offsets[first, None] + offsets[second]
+    if first == second:
+        np.fill_diagonal(margins, -np.inf)
+    sides = []
+    for own, other, lines in ((first, second, margins), (second, first, margins.T)):
+        over = np.flatnonzero((highest := lines.max(axis=1)) > 0)
+        sides.append((own.start + over, other.start + lines[over].argmax(axis=1), highest[over]))
+    return sides
