@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 from gpubench._utils.errors import InputError
 from gpubench._utils.spreadsheet import unescape
@@ -42,6 +43,7 @@ def plain(name: str) -> str:
     return re.sub(r"[\W_]", "", name).casefold()
 
 
+@lru_cache(4096)  # a column of labels repeats a few words
 def label_key(text: str) -> str:
     """What is the same for ` Case` and `case`, and for `1.0`, `1.00e+00` and `1`."""
     return re.sub(r"^\+?(-?\d+)([.,]0*)?(e[+-]?0+)?$", r"\1", unicodedata.normalize("NFKC", text).strip().casefold())

@@ -55,9 +55,13 @@ def _row_numbers(cells: Cells) -> list[int]:
     rows = len(cells.table.codes)
     if rows < FEWEST_ROWS_TO_JUDGE:
         return []
-    numeric = np.flatnonzero(cells.holds & Holds.NUMBER)
-    whole = numeric[(cells.numbers[cells.table.codes[:FEWEST_ROWS_TO_JUDGE, numeric]] % 1 == 0).all(axis=0)]
+    whole = _starting_whole(cells, np.flatnonzero(cells.holds & Holds.NUMBER))
     return [i for i in whole.tolist() if (np.diff(np.sort(cells.column(i))) == 1).all()]
+
+
+def _starting_whole(cells: Cells, columns: NDArray[np.intp]) -> NDArray[np.intp]:
+    """Those whose first rows are whole numbers, which spares a look at the whole of most measurements."""
+    return columns[(cells.numbers[cells.table.codes[:FEWEST_ROWS_TO_JUDGE, columns]] % 1 == 0).all(axis=0)]
 
 
 def not_features(cells: Cells, taken: set[int]) -> set[int]:
@@ -106,7 +110,7 @@ def refuse_numeric_ids(cells: Cells, columns: NDArray[np.intp], has_ids: bool) -
     """Distinct whole numbers may be tags: in the first column of a table with no ids, or sorted anywhere."""
     if len(cells.table.codes) < 12:
         return
-    for column in columns[cells.holds[columns] & Holds.NUMBER > 0]:
+    for column in _starting_whole(cells, columns[cells.holds[columns] & Holds.NUMBER > 0]):
         numbers = cells.column(column)
         if (numbers % 1 != 0).any():
             continue
