@@ -24,19 +24,16 @@ FEW = 20  # test samples of a class; below it, one of them moves a rate by over 
 def cautions(results: RunTables) -> list[Note]:
     rows, entries = results.rows, with_results(with_sizes(results.summary, results))
     is_below = _is_below_chance(entries, main_metric(results))
+    against_a_constant = _worse_than_the_mean if results.task == "regression" else _majority
+    giveaways = {"binary": _separation, "regression": _near_copies}.get(results.task, lambda _: ())
+    few_tested = _few_of_a_class if results.task == "binary" else _few_test_samples
     return [
         *_failed(rows),
         *_single_split(entries),
-        *(_worse_than_the_mean if results.task == "regression" else _majority)(entries[~is_below], entries),
+        *against_a_constant(entries[~is_below], entries),
         *_below_chance(entries[is_below], entries, results),
-        *(
-            _separation(results)
-            if results.task == "binary"
-            else _near_copies(results)
-            if results.task == "regression"
-            else ()
-        ),
-        *(_few_of_a_class(entries) if results.task == "binary" else _few_test_samples(entries)),
+        *giveaways(results),
+        *few_tested(entries),
         *_edges(results),
         *_unconverged(rows),
     ]
@@ -80,10 +77,7 @@ def _below_chance(below: pd.DataFrame, entries: pd.DataFrame, results: RunTables
             if pooled
             else "Look for something that ties test rows to training rows, or that makes the two differ."
         )
-        lowest, chance = (
-            figure(metric, below[f"{metric}_mean"].min()),
-            {"binary": "50%", "regression": "0"}.get(results.task, "that of guessing"),
-        )
+        lowest, chance = (figure(metric, below[f"{metric}_mean"].min()), WORDS[results.task].guessing)
         text = (
             f"{capital(NAMES[metric])} is clearly under {chance}, down to {lowest}, for {_where(below, entries)}. "
             f"{advice}"

@@ -10,6 +10,7 @@ from gpubench._utils.wording import counted
 from gpubench.learners import LEARNERS_BY_TASK
 from gpubench.report.classes import source_of
 from gpubench.report.phrases import NAMES, amount, joined, rate, simulated_note, span
+from gpubench.report.task_words import WORDS
 from gpubench.report.views import main_metric
 from gpubench.stats.factors import varying
 from gpubench.stats.run_tables import RunTables
@@ -116,7 +117,7 @@ def _negatives_and_features(results: RunTables, study: dict[str, Any]) -> Iterat
 
 
 def _splits(results: RunTables, study: dict[str, Any]) -> Iterator[str]:
-    schemes, kind = [], "" if results.task == "regression" else "stratified "
+    schemes, kind = [], WORDS[results.task].splits
     for scheme, repeats, _ in results.info["last_turns"]:
         held_out = f"{counted(repeats, f'{kind}random split')}, holding out {rate(study['test_size'])} of samples"
         ways = {"monte-carlo": held_out, "column": f"the split given in the column {study.get('split_by')}"}
@@ -163,16 +164,7 @@ def _noise(results: RunTables, study: dict[str, Any]) -> Iterator[str]:
     if any(study["noise"]):
         whose = "training label" if study["flip"] == "both" else f"training label of the {study['flip']}"
         rates = joined(map(rate, sorted(study["noise"])), ALL)
-        yield {
-            "binary": f"Each {whose} was flipped independently, at rates of {rates}; test labels were never flipped.",
-            "multiclass": (
-                f"Each training label was moved to another class, drawn uniformly, at rates of {rates}; test labels "
-                "never were."
-            ),
-            "regression": (
-                f"Each training sample was given another's value, at rates of {rates}; test samples never were."
-            ),
-        }[results.task]
+        yield WORDS[results.task].noise_method.format(label=whose, rates=rates)
     if remedies := [REMEDIES[name] for name in study["remedies"] if name != "none"]:
         yield f"As remedies for noise we tried {joined(remedies)}."
     if skipped := results.info["skipped"]:
@@ -209,7 +201,7 @@ def _range(values: pd.Series) -> str:
 
 def _statistics(results: RunTables, study: dict[str, Any]) -> Iterator[str]:
     if results.summary[f"{main_metric(results)}_low"].notna().any():
-        on_samples = "a normal" if results.task == "regression" else "a Clopper-Pearson"
+        on_samples = WORDS[results.task].interval
         yield (
             "Means weigh splits by their test samples. Each end of a 95% interval is the further of a t interval, "
             f"corrected for the overlap of training sets (Nadeau and Bengio, 2003), and {on_samples} interval on "

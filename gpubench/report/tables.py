@@ -9,7 +9,6 @@ import pandas as pd
 from gpubench.report.findings.models import breakdown_in_words
 from gpubench.report.phrases import (
     MEANINGS,
-    MEANINGS_FOR_MANY,
     MISSING,
     NAMES,
     amount,
@@ -27,21 +26,8 @@ from gpubench.stats.calls import TOP_SHARE, confusion_matrix, recalls, trait_fit
 from gpubench.stats.groups import GROUP_METRICS
 from gpubench.stats.importance import TOP
 from gpubench.tasks import TASKS
-from gpubench.tasks.metrics import ERROR_RATES
 
 MOST_GROUPS = 500
-ERRORS: dict[str, tuple[tuple[str, ...], str]] = {
-    "binary": (
-        ERROR_RATES,
-        "Wrong calls: among all samples (the total error rate, TER), among negatives (the false positive rate, FPR) "
-        "and among positives (the false negative rate, FNR), in %",
-    ),
-    "multiclass": (("ter",), "Wrong calls among all samples (the total error rate, TER), in %"),
-    "regression": (
-        ("rmse", "mae"),
-        f"Errors in the trait's units: {MEANINGS['rmse']} (RMSE), and {MEANINGS['mae']} (MAE)",
-    ),
-}
 
 
 @dataclass(frozen=True)
@@ -90,7 +76,7 @@ def _meanings(view: View) -> str:
             f"TPR is the share of {view.classes.positives} found, and TNR that of {view.classes.negatives} cleared. "
             f"AUC is {MEANINGS['auc']}."
         )
-    meanings = MEANINGS_FOR_MANY if view.results.task == "multiclass" else MEANINGS
+    meanings = view.words.meanings
     return " ".join(f"{capital(NAMES[name])} is {meanings[name]}." for name in view.comparable(view.words.tabled[2:]))
 
 
@@ -117,8 +103,8 @@ def selection_table(view: View) -> PageTable:
     }
     caption = (
         f"With {view.words.noisy(view.rates[0])}: the slope of observed on predicted values, which should be 1; "
-        "and how "
-        f"many of each test part's highest {TOP_SHARE:.0%} are among the {TOP_SHARE:.0%} that are predicted highest."
+        f"and how many of each test part's highest {TOP_SHARE:.0%} are among the {TOP_SHARE:.0%} that are "
+        "predicted highest."
     )
     return PageTable(caption, pd.DataFrame(body))
 
@@ -135,7 +121,7 @@ def breakdown_table(view: View) -> PageTable:
 
 
 def error_table(view: View) -> PageTable:
-    metrics, caption = ERRORS[view.results.task]
+    metrics, caption = view.words.errors, view.words.errors_caption
     if not view.comparable(metrics):
         metrics, caption = ("r2",), capital(MEANINGS["r2"])
     means = view.entries.set_index(["model", "noise"])[[f"{name}_mean" for name in metrics]]
@@ -177,8 +163,7 @@ def importance_table(view: View, model: str) -> PageTable:
     }
     caption = (
         f"The leading features of {model}, with {view.words.noisy(view.rates[0])}. An effect is the change in "
-        "score for one "
-        "more copy or unit. A feature stands for any that nearly repeat it, which the model never saw."
+        "score for one more copy or unit. A feature stands for any that nearly repeat it, which the model never saw."
     )
     return PageTable(caption, pd.DataFrame(columns).dropna(axis=1, how="all").astype(object).fillna(""))
 

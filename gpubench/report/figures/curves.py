@@ -13,10 +13,9 @@ GUESS: dict[str, Any] = {"color": "#555555", "linestyle": "--", "linewidth": 0.8
 def curves_chart(canvas: Canvas, view: View) -> Chart:
     caption = (
         "What each model gives as the score needed for a positive call is lowered, with "
-        f"{view.words.noisy(view.rates[0])}, "
-        f"as the mean over splits. The ROC curve sets {view.classes.positives} found against false calls; the area "
-        "under it is the AUC. Precision is the share of positive calls that are right, and depends on how common "
-        "positives are."
+        f"{view.words.noisy(view.rates[0])}, as the mean over splits. The ROC curve sets {view.classes.positives} "
+        "found against false calls; the area under it is the AUC. Precision is the share of positive calls that are "
+        "right, and depends on how common positives are."
     )
     chart, (roc, precision) = canvas.chart(f"curves{view.suffix}", caption, 3.2, ncols=2)
     lines = {}

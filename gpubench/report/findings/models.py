@@ -3,18 +3,13 @@
 import pandas as pd
 
 from gpubench.learners import LEARNERS_BY_TASK
-from gpubench.report.phrases import MEANINGS, MEANINGS_FOR_MANY, NAMES, bare, figure, gap, joined, percent, rate
+from gpubench.report.phrases import NAMES, bare, figure, gap, joined, percent, rate
 from gpubench.report.views import View
 from gpubench.stats import comparisons as verdicts
 from gpubench.stats.importance import TOP, still_leading
 from gpubench.stats.paired import ALPHA
 
 FEW_SPLITS = 10
-TOO_WEAK = {
-    "binary": "TPR is under 20%",
-    "multiclass": "it is near guessing",
-    "regression": "the correlation is under 0.2",
-}
 
 
 def recommendation(view: View) -> str:
@@ -37,7 +32,7 @@ def recommendation(view: View) -> str:
     )
     sentences.append(f"Its {NAMES[view.main]}, {meaning}, is {_with_interval(view.main, own)}")
     if metric != view.main:
-        meaning = (MEANINGS_FOR_MANY if view.results.task == "multiclass" else MEANINGS)[metric]
+        meaning = view.words.meanings[metric]
         sentences[-1] += (
             f". Models are ranked by {NAMES[metric]}, {meaning}: it has {figure(metric, own[f'{metric}_mean'])}"
         )
@@ -158,20 +153,17 @@ def under_noise(view: View) -> str:
     if best not in after.index:
         return f"At {rate(highest)} noise, {best} has no result."
     start, end = before.loc[best], after.loc[best]
-    if view.results.task != "binary":
-        how = "given another sample's value" if view.results.task == "regression" else "given another class's label"
+    if view.results.task == "binary":
+        change = (
+            f"the share of {view.classes.positives} that {best} finds goes from {percent(start['tpr_mean'])} to "
+            f"{percent(end['tpr_mean'])}, and that of {view.classes.negatives} that it clears from "
+            f"{percent(start['tnr_mean'])} to {percent(end['tnr_mean'])}"
+        )
+    else:
         first, last = (figure(view.main, own[f"{view.main}_mean"]) for own in (start, end))
-        return (
-            f"Some training samples were {how} on purpose; their share is the noise rate. From {rate(lowest)} to "
-            f"{rate(highest)} noise, the {NAMES[view.main]} of {best} goes from {first} to {last}. "
-            f"{_gaps(view, highest)}"
-        ).strip()
-    return (
-        f"Training labels were flipped on purpose; the share flipped is the noise rate. From {rate(lowest)} to "
-        f"{rate(highest)} noise, the share of {view.classes.positives} that {best} finds goes from "
-        f"{percent(start['tpr_mean'])} to {percent(end['tpr_mean'])}, and that of {view.classes.negatives} that it "
-        f"clears from {percent(start['tnr_mean'])} to {percent(end['tnr_mean'])}. {_gaps(view, highest)}"
-    ).strip()
+        change = f"the {NAMES[view.main]} of {best} goes from {first} to {last}"
+    rates = f"From {rate(lowest)} to {rate(highest)} noise"
+    return f"{view.words.noise_told} {rates}, {change}. {_gaps(view, highest)}".strip()
 
 
 def leading_features(view: View) -> str:
@@ -209,9 +201,7 @@ def breakdown(view: View) -> str:
             f"{joined(models, most=12)}: {text}." for text, models in words.groupby("words", sort=False)["model"]
         ]
         if len(weak := found[found["verdict"].isin(verdicts.TOO_WEAK.values())]):
-            sentences.append(
-                f"{joined(weak['model'])}: no answer, since {TOO_WEAK[view.results.task]} even with clean labels."
-            )
+            sentences.append(f"{joined(weak['model'])}: no answer, since {view.words.too_weak} even with clean labels.")
     meaning = f"A model breaks when its {NAMES[view.main]} is under 80% of what it is with clean labels."
     if view.results.task == "binary":
         meaning = (
