@@ -116,7 +116,7 @@ def join_values(labels: Any, contents: Contents, what: str = "labels") -> tuple[
         if counts_rows(labels.index) and not set(ids) >= set(samples):
             raise InputError(
                 f"The index of {what} only counts its rows, and the samples are {listed(samples, most=3)}. Index it "
-                "by those ids or, if it is in the samples' order, pass {what}.to_numpy()."
+                f"by those ids or, if it is in the samples' order, pass {what}.to_numpy()."
             )
         joined, notes = _join(what, pd.DataFrame({"label": words}, index=ids), samples)
         return joined["label"].tolist(), notes

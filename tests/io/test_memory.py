@@ -143,3 +143,8 @@ def test_cudf_frames_hold_the_same(tmp_path, form):
     path.write_bytes(path.read_bytes()[:-9])
     with pytest.raises(InputError, match=path.name):
         load(path, device="cuda")
+
+
+def test_labels_that_are_only_numbered_are_refused_with_the_remedy():
+    with pytest.raises(InputError, match=r"only counts its rows.* pass labels\.to_numpy\(\)"):
+        read_labelled(Source(), FRAME, pd.Series([0, 1, 1]))

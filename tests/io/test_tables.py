@@ -23,6 +23,7 @@ SAME_TABLE = {
     "spaces after commas": CLEAN.replace(",", ", "),
     "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
     "quoted decimal commas": 'id,mass,length,y\nZoë,"1,5",-9,1\n007,"2,25",,0\nc,"0,001",4,0\n',
+    "true minus signs": CLEAN.replace("-9", "\N{MINUS SIGN}9.0").replace("0.001", "1e\N{MINUS SIGN}3"),
     "titles": "Herd 4, spring\n\nExported today,,,\n" + CLEAN,
     "comments": "# made by a tool, v1\n# a, b, c, d, e\n" + CLEAN,
     "header as a comment": "# herd 4\n# " + CLEAN.replace(",,", ",NA,").replace(",", " "),

@@ -16,8 +16,8 @@ from gpubench.io.tables.table import Table
 GAP_WORDS = ("", "na", "n/a", "#n/a", "<na>", "nan", "null", ".", "--", "?", "undef")
 NO_CALL = r"(?i)^(-|00|NC|[-.N0] ?[-.N0]|[-.N][/|:][-.N]|[ACGTBID1][ /|:]?[-.N]|[-.N][ /|:]?[ACGTBID]|\.[/|][01])$"
 NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
-COMMA_NUMBER = r"^[-+]?\d*,\d+([eE][-+]?\d+)?$"
-THOUSANDS = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
+LOCAL_NUMBER = r"^[-+\x{2212}]?(\d*[.,]\d+|\d+)([eE][-+\x{2212}]?\d+)?$"  # with a decimal comma, or a true minus sign
+THOUSANDS = r"^[-+\x{2212}]?[1-9]\d{0,2}[.,]\d{3}$"
 PAIR = r"(?i)^[ACGTBID][ /|:]?[ACGTBID]$"
 POLYPLOID = r"^([AB]{3,8}|[AC]{3,8}|[AG]{3,8}|[AT]{3,8}|[CG]{3,8}|[CT]{3,8}|[GT]{3,8})$"
 VCF_CALLS = {f"{a}{bar}{b}": a + b for a in (0, 1) for b in (0, 1) for bar in "/|"}
@@ -87,8 +87,9 @@ def parse_numbers(words: pa.Array, codes: Mapping[str, float] = VCF_CALLS) -> ND
     numbers, is_number = np.full(len(words), np.nan), _matches(words, NUMBER)
     numbers[is_number] = words.filter(is_number).cast(pa.float64()).to_numpy()
     others = np.flatnonzero(~is_number)
-    with_comma = others[_matches(words.take(others), COMMA_NUMBER)]
-    numbers[with_comma] = pc.replace_substring(words.take(with_comma), ",", ".").cast(pa.float64()).to_numpy()
+    local = others[_matches(words.take(others), LOCAL_NUMBER)]
+    plain = pc.replace_substring(pc.replace_substring(words.take(local), ",", "."), "\N{MINUS SIGN}", "-")
+    numbers[local] = plain.cast(pa.float64()).to_numpy()
     numbers[others] = _decoded(words.take(others), numbers[others], codes)
     return np.where(np.isinf(numbers), np.nan, numbers)
 
