@@ -39,8 +39,10 @@ def importance_table(
     table = table.assign(rank=table.groupby("entry").cumcount() + 1).query(f"rank <= {MOST_LISTED}")
     first_row = np.unique(entries, return_index=True)[1][table["entry"]]
     pairs = np.divmod(np.unique(np.concatenate(twins)), width)
-    datasets = pd.Series([pool.table for pool in plan.pools]).take(plan.axes(cells[first_row]).pool)
-    parts = [_named(own, dataset, *pairs) for dataset, own in table.groupby(datasets.to_numpy(), sort=False)]
+    datasets = [pool.table for pool in plan.pools]
+    # Grouped by number: pandas would write out an array of the datasets themselves as text, which takes seconds.
+    first_pool = np.array([datasets.index(own) for own in datasets])[plan.axes(cells[first_row]).pool]
+    parts = [_named(own, datasets[pool], *pairs) for pool, own in table.groupby(first_pool, sort=False)]
     keys = rows[FACTORS].take(first_row).set_axis(table.index)
     return keys.join(pd.concat(parts)[COLUMNS]).reset_index(drop=True)
 

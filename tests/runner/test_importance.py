@@ -10,6 +10,7 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
 import gpubench
+from gpubench.io.dataset import Dataset
 from gpubench.runner import importance_table
 from tests.support import continuous, frame, genotypes
 
@@ -114,6 +115,14 @@ def test_the_file_lists_only_the_leading_features_or_is_left_out(run, monkeypatc
     results = run(*genotypes(), models="tree", repeats=1, importance="none")
     assert results.importance.empty
     assert not (results.folder / "importance.csv").exists()
+
+
+def test_no_dataset_is_written_out_as_text_on_the_way(run, monkeypatch):
+    """pandas does that to an array that it groups by, which took longer than a small study."""
+    written = []
+    monkeypatch.setattr(Dataset, "__repr__", lambda own: written.append(own.name) or own.name)
+    assert len(run(*genotypes(), models="tree", repeats=1).importance)
+    assert not written
 
 
 def test_effects_are_glmnets_and_a_forests_importance_is_rangers(run):
