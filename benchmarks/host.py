@@ -73,7 +73,8 @@ def _run_without_solvers(clock):
     def launch(device, kernel, tasks, batch, *scratch, launch=Cpu.launch):
         if not kernel.name.startswith(SOLVERS):
             return launch(device, kernel, tasks, batch, *scratch)
-        getattr(batch, "converged", np.empty(0))[:] = True
+        if kernel.name in ("smo", "lasso"):  # or every dual would count as hard, and go on to ADMM
+            (batch[0] if kernel.name == "smo" else batch).converged[:] = True
         return scratch[0](1) if scratch else None
 
     def write_tables(*arguments, write=run.write_tables):
