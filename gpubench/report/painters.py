@@ -1,12 +1,14 @@
 """Processes that draw figures. Drawing is most of a report's time, and holds the GIL, so threads would not help."""
 
 import gc
+import os
+import time
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from importlib import import_module
 from multiprocessing import current_process
-from threading import Event
+from threading import Event, Thread
 from typing import Any, Self
 
 from joblib.externals.loky import ProcessPoolExecutor
@@ -35,7 +37,9 @@ class Painters:
 
     def start(self) -> None:
         if self._count and not self._pool:
-            self._pool = ProcessPoolExecutor(self._count, env={"OPENBLAS_NUM_THREADS": "1"})
+            self._pool = ProcessPoolExecutor(
+                self._count, initializer=_end_with, initargs=(os.getpid(),), env={"OPENBLAS_NUM_THREADS": "1"}
+            )
             self._loading = [self._pool.submit(_load_libraries) for _ in range(self._count)]
 
     def map(self, paint: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
@@ -66,6 +70,17 @@ class Painters:
             for turn in turns:
                 turn.result()
         return [results[place] for place in range(len(items))]
+
+
+def _end_with(parent: int) -> None:
+    """A run that is killed cannot stop its painters, which would wait for work for ever."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(1)
+
+    Thread(target=watch, daemon=True).start()
 
 
 def _load_libraries() -> None:

@@ -1,6 +1,8 @@
 """Figures are the same whichever process draws them."""
 
 import os
+import subprocess
+import sys
 import time
 
 import psutil
@@ -35,3 +37,13 @@ def test_a_painters_error_reaches_the_caller():
 def test_one_thread_starts_no_process():
     with loaded(1) as painters:
         assert painters.map(lambda _: os.getpid(), range(3)) == [os.getpid()] * 3
+
+
+def test_painters_end_with_a_run_that_is_killed():
+    script = "from gpubench.report.painters import Painters; import os; (own := Painters(2)).start()\n"
+    script += "print(own._pool.submit(os.getpid).result(), flush=True); input()"
+    with subprocess.Popen([sys.executable, "-c", script], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as run:
+        painter = psutil.Process(int(run.stdout.readline()))
+        run.kill()
+        run.communicate(timeout=60)  # its output stays open for as long as a painter lives
+    assert not painter.is_running() or painter.status() == psutil.STATUS_ZOMBIE
