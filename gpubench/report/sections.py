@@ -12,7 +12,7 @@ from gpubench.report.tables import PageTable
 from gpubench.report.task_words import WORDS
 from gpubench.report.views import CONTEXT, View, factor_metric, views_of
 from gpubench.stats.factors import varying
-from gpubench.stats.run_tables import RunTables
+from gpubench.stats.run_tables import RunTables, portable
 
 Block = Drawing | PageTable | str  # a string is a subheading
 
@@ -25,7 +25,7 @@ class Section:
 
 def sections_of(results: RunTables) -> list[Section]:
     """Those that have something to show."""
-    results = results.portable()
+    results = portable(results)
     canvas, views = Canvas(results.rows["model"].unique().tolist(), _heading(results)), views_of(results)
     by_view = {
         "Models": _models,

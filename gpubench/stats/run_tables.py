@@ -152,13 +152,14 @@ class RunTables:
         except (ValueError, KeyError):
             raise InputError(f"{path} is damaged. Run `gpubench time` again, or delete the file.") from None
 
-    def portable(self) -> "RunTables":
-        """A copy to send to another process, without a subclass's objects or the tables that may be very large."""
-        shareable = {"folder", "info", *vars(RunTables)} - {"predictions", "splits", "tuning"}
-        copy = RunTables.__new__(RunTables)
-        vars(copy).update({name: own for name, own in vars(self).items() if name in shareable})
-        return copy
-
     def _table(self, name: str, filters: list[tuple[str, str, Any]] | None = None) -> pd.DataFrame:
         with RunFolder(self.folder).reading(f"{name}.parquet") as path:
             return current_table(pd.read_parquet(path, filters=filters), self.info)
+
+
+def portable(tables: RunTables) -> RunTables:
+    """A copy to send to another process, without a subclass's objects or the tables that may be very large."""
+    shareable = {"folder", "info", *vars(RunTables)} - {"predictions", "splits", "tuning"}
+    copy = RunTables.__new__(RunTables)
+    vars(copy).update({name: own for name, own in vars(tables).items() if name in shareable})
+    return copy
