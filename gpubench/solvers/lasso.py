@@ -256,4 +256,4 @@ def score(fit: Fit, rows: Scalar, test_index: Array, scores: Array, intercepts: 
     sync()
 
 
-KERNEL = Kernel("lasso", solve_path, LANES, cuda_turns=3)
+KERNEL = Kernel("lasso", solve_path, LANES, cuda_turns=3, inline_calls=True)

@@ -99,7 +99,8 @@ def _compiled(kernel: Kernel) -> Function:
         "no_cfunc_wrapper": True,
         "_nrt": False,  # solvers never allocate, and reference counts on shared arrays make threads queue
     }
-    jit = numba.njit(no_cpython_wrapper=True, forceinline=kernel.vectors, **options)  # a call would spill them
+    inline = kernel.inline_calls or kernel.vectors  # a call would spill vectors
+    jit = numba.njit(no_cpython_wrapper=True, forceinline=inline, **options)
     solver: Any = kernel.link(jit, WORDS | VECTOR_WORDS if kernel.vectors else WORDS)
     solver = numba.njit(inline="always")(solver.py_func)  # each level of calls compiles all below it again
     return with_disk_cache(numba.njit(nogil=True, **options)(kernel.entry_point(_run_tasks, solver)))

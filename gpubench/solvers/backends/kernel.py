@@ -22,6 +22,9 @@ class Kernel:
     cuda_occupancy: float = 0.25  # of a multiprocessor's threads: a quarter leaves each 128 registers, and a half 64
     reorder_sums: bool = True  # lets the CPU vectorise them
     vectors: bool = False  # whether it also uses the words of `vectors`, for which its CUDA team must be one warp
+    inline_calls: bool = (
+        False  # on the CPU, where a callee may otherwise round one way when new and another when cached
+    )
     parts: Mapping[str, Function] = field(default_factory=dict)  # functions to swap into the source, by name
 
     def link(self, jit: Callable[[Function], Function], team: Mapping[str, Function]) -> Function:
